@@ -1,0 +1,61 @@
+package column
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// DictionaryType is the other form of a top-level text column. NULLs are in the indexes' validity
+// bitmap and never in the dictionary. Every index, even a NULL's, lies within the dictionary, which
+// is never empty, may repeat a value, may hold unused ones, and has no more entries than the
+// column has rows.
+var DictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+
+// Text is a view of a string, binary or dictionary column, valid while the column is.
+type Text struct {
+	Data    []byte
+	Offsets []int32 // entry i is Data[Offsets[i]:Offsets[i+1]]
+	Indexes []int32 // each row's entry; nil if row i is entry i
+}
+
+// TextOf views a column of type string, binary or DictionaryType.
+func TextOf(a arrow.Array) Text {
+	var t Text
+	data := a.Data()
+	if d, ok := a.(*array.Dictionary); ok {
+		t.Indexes = Values[int32](data)
+		data = d.Dictionary().Data()
+	}
+	if data.Len() == 0 {
+		t.Offsets = []int32{0}
+		return t
+	}
+	buffers := data.Buffers()
+	t.Offsets = arrow.GetData[int32](buffers[1].Bytes())[data.Offset() : data.Offset()+data.Len()+1]
+	if buffers[2] != nil {
+		t.Data = buffers[2].Bytes()
+	}
+	return t
+}
+
+// Entries is the number of entries.
+func (t *Text) Entries() int { return len(t.Offsets) - 1 }
+
+// Entry returns entry i.
+func (t *Text) Entry(i int) []byte { return t.Data[t.Offsets[i]:t.Offsets[i+1]] }
+
+// Row returns the value of a row that is not NULL.
+func (t *Text) Row(row int) []byte {
+	if t.Indexes != nil {
+		row = int(t.Indexes[row])
+	}
+	return t.Entry(row)
+}
+
+// Values views the values of a fixed-width column.
+func Values[T arrow.FixedWidthType](data arrow.ArrayData) []T {
+	if data.Len() == 0 {
+		return []T{}
+	}
+	return arrow.GetData[T](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()]
+}
