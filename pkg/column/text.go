@@ -26,14 +26,9 @@ func TextOf(a arrow.Array) Text {
 		t.Indexes = Values[int32](data)
 		data = d.Dictionary().Data()
 	}
-	if data.Len() == 0 {
-		t.Offsets = []int32{0}
-		return t
-	}
-	buffers := data.Buffers()
-	t.Offsets = arrow.GetData[int32](buffers[1].Bytes())[data.Offset() : data.Offset()+data.Len()+1]
-	if buffers[2] != nil {
-		t.Data = buffers[2].Bytes()
+	t.Offsets = Offsets(data)
+	if bytes := data.Buffers()[2]; bytes != nil {
+		t.Data = bytes.Bytes()
 	}
 	return t
 }
@@ -58,4 +53,20 @@ func Values[T arrow.FixedWidthType](data arrow.ArrayData) []T {
 		return []T{}
 	}
 	return arrow.GetData[T](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()]
+}
+
+// Offsets views the offsets of a string, binary, list or map column: one more than it has rows.
+func Offsets(data arrow.ArrayData) []int32 {
+	if data.Len() == 0 {
+		return []int32{0}
+	}
+	return arrow.GetData[int32](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()+1]
+}
+
+// Fixed views the bytes of a fixed-width column whose values have the given width.
+func Fixed(data arrow.ArrayData, width int) []byte {
+	if data.Len() == 0 {
+		return nil
+	}
+	return data.Buffers()[1].Bytes()[data.Offset()*width : (data.Offset()+data.Len())*width]
 }

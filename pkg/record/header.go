@@ -48,8 +48,8 @@ type Header struct {
 	Rows      int    // in the body, those marked as duplicates included
 }
 
-// MaxRows bounds the rows of a record: a row's place in the log has 18 bits for its index.
-const MaxRows = 1 << 18
+// MaxRows bounds the rows of a record, so that a dictionary's indexes fit 16 bits.
+const MaxRows = 1 << 16
 
 // A body holds the target's columns, under the target's names, and these.
 const (

@@ -1,0 +1,62 @@
+// Command hivetail keeps ClickHouse tables equal to Hive tables.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/hivetail/hivetail/pkg/fault"
+)
+
+// The exit statuses.
+const (
+	exitFailed   = 1
+	exitUsage    = 2
+	exitRejected = 3
+	exitHeld     = 4 // or verify found a difference
+)
+
+// exitError ends a command that did its work with a status other than 0.
+type exitError struct {
+	status  int
+	message string
+}
+
+func (e *exitError) Error() string { return e.message }
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	g := new(globals)
+	err := rootCommand(g).ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(os.Stderr, "hivetail:", oneLine(err.Error()))
+	if exit := new(exitError); errors.As(err, &exit) {
+		return exit.status
+	}
+	// An error from before the command started is cobra's, about a flag or an argument.
+	if fault.IsUsage(err) || !g.started {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// oneLine keeps users' text in a message from breaking the line or steering the terminal.
+func oneLine(message string) string {
+	return strings.Join(strings.FieldsFunc(message, unicode.IsControl), " ")
+}

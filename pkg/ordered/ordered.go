@@ -1,0 +1,77 @@
+// Package ordered runs the middle step of a pipeline on every core and keeps the order.
+package ordered
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+type job[In, Out any] struct {
+	in   In
+	done chan Out
+}
+
+// Map passes each value that produce emits through work, on one of workers goroutines, and then to
+// consume, in the order emitted. At most 2*workers+2 values are under way. The first error stops
+// all three steps, and Map returns it once they have ended.
+func Map[In, Out any](
+	ctx context.Context, workers int,
+	produce func(ctx context.Context, emit func(In) error) error,
+	work func(worker int, in In) (Out, error),
+	consume func(Out) error,
+) error {
+	group, ctx := errgroup.WithContext(ctx)
+	jobs := make(chan job[In, Out], 2*workers)
+	results := make(chan chan Out, 2*workers)
+
+	group.Go(func() error {
+		defer close(jobs)
+		defer close(results)
+		return produce(ctx, func(in In) error {
+			j := job[In, Out]{in, make(chan Out, 1)}
+			if err := send(ctx, results, j.done); err != nil {
+				return err
+			}
+			return send(ctx, jobs, j)
+		})
+	})
+	for worker := range workers {
+		group.Go(func() error {
+			for j := range jobs {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				out, err := work(worker, j.in)
+				if err != nil {
+					return err
+				}
+				j.done <- out
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		for done := range results {
+			select {
+			case out := <-done:
+				if err := consume(out); err != nil {
+					return err
+				}
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func send[T any](ctx context.Context, to chan<- T, value T) error {
+	select {
+	case to <- value:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
