@@ -1,0 +1,135 @@
+// Package render prints rows, values and progress for people and for programs.
+package render
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/term"
+
+	"github.com/hivetail/hivetail/pkg/fault"
+)
+
+// Format is a way to print rows.
+type Format string
+
+// The kinds of Format.
+const (
+	Table Format = "table" // aligned, under a header
+	TSV   Format = "tsv"   // no header; NULL is \N; tabs, line ends and backslashes are escaped
+	JSONL Format = "jsonl" // one object a line
+)
+
+// ParseFormat reads the value of --format. No name means Table if out is a terminal, else TSV.
+func ParseFormat(name string, out io.Writer) (Format, error) {
+	switch format := Format(strings.ToLower(name)); {
+	case format == Table || format == TSV || format == JSONL:
+		return format, nil
+	case name != "":
+		return "", fault.Usagef("unknown --format %q; use table, tsv or jsonl", name)
+	case IsTerminal(out):
+		return Table, nil
+	default:
+		return TSV, nil
+	}
+}
+
+// IsTerminal reports whether out is a terminal.
+func IsTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+const flushBytes = 64 << 10
+
+// Writer prints rows. Call Flush after the last.
+type Writer struct {
+	out     io.Writer
+	format  Format
+	escapes escapes  // of TSV
+	keys    [][]byte // of JSONL: what stands before each value
+	grid    *grid    // of Table
+	buffer  []byte
+}
+
+// NewWriter prints rows whose columns have these names.
+func NewWriter(out io.Writer, format Format, names []string) *Writer {
+	w := &Writer{out: out, format: format, escapes: tsvEscapes}
+	switch format {
+	case Table:
+		w.grid = newGrid(names)
+	case JSONL:
+		for _, name := range names {
+			w.keys = append(w.keys, append(AppendJSONString(nil, name), ':'))
+		}
+	case TSV:
+		if IsTerminal(out) {
+			w.escapes = terminalTSVEscapes
+		}
+	}
+	return w
+}
+
+// Write prints a batch: one array for each name, all of one length. The arrays' types may differ
+// from batch to batch, and they are not kept.
+func (w *Writer) Write(columns []arrow.Array) error {
+	if len(columns) == 0 {
+		return nil
+	}
+	for row := range columns[0].Len() {
+		switch w.format {
+		case Table:
+			w.buffer = w.grid.appendValues(w.buffer, columns, row)
+		case JSONL:
+			w.buffer = w.appendJSONL(w.buffer, columns, row)
+		case TSV:
+			w.buffer = w.appendTSV(w.buffer, columns, row)
+		}
+		if len(w.buffer) >= flushBytes {
+			if err := w.drain(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Flush prints the rows that are held back.
+func (w *Writer) Flush() error {
+	if w.grid != nil {
+		w.buffer = w.grid.appendHeld(w.buffer)
+	}
+	return w.drain()
+}
+
+func (w *Writer) drain() error {
+	_, err := w.out.Write(w.buffer)
+	w.buffer = w.buffer[:0]
+	return err
+}
+
+func (w *Writer) appendJSONL(dst []byte, columns []arrow.Array, row int) []byte {
+	dst = append(dst, '{')
+	for i, a := range columns {
+		dst = append(AppendJSON(append(dst, w.keys[i]...), a, row), ',')
+	}
+	return append(closeList(dst, '}'), '\n')
+}
+
+func (w *Writer) appendTSV(dst []byte, columns []arrow.Array, row int) []byte {
+	for _, a := range columns {
+		switch {
+		case a.IsNull(row):
+			dst = append(dst, `\N`...)
+		case arrow.IsNested(a.DataType().ID()):
+			dst = AppendJSON(dst, a, row) // has no tab or line end, and stays valid JSON
+		default:
+			dst = escapeTail(AppendText(dst, a, row), len(dst), w.escapes)
+		}
+		dst = append(dst, '\t')
+	}
+	dst[len(dst)-1] = '\n'
+	return dst
+}
