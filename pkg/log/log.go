@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // MaxRecordBytes bounds a record's key, value and headers together. It fits a Kafka broker's
@@ -20,6 +22,9 @@ type Topic struct {
 	// Compacted topics keep the last record of each key for ever; a nil value deletes the key.
 	// Others keep records for the log's retention.
 	Compacted bool
+	// Capped says that no group need consume the topic, so the embedded log may drop its oldest
+	// records past a size limit. It keeps other topics' records until they have been consumed.
+	Capped bool
 }
 
 // Header is a named value beside a record's own.
@@ -41,10 +46,46 @@ type Record struct {
 	Time   time.Time // set by the log
 }
 
+// Size is what counts towards MaxRecordBytes.
+func (r Record) Size() int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+// Check refuses a record that the topic cannot hold.
+func (t Topic) Check(r Record) error {
+	switch {
+	case r.Shard < 0 || r.Shard >= t.Shards:
+		return fmt.Errorf("topic %s has %d shards, so no shard %d", t.Name, t.Shards, r.Shard)
+	case r.Size() > MaxRecordBytes:
+		return fmt.Errorf("a record of %d bytes for topic %s is over the limit of %d", r.Size(), t.Name, MaxRecordBytes)
+	case t.Compacted && len(r.Key) == 0:
+		return fmt.Errorf("a record for the compacted topic %s has no key", t.Name)
+	}
+	return nil
+}
+
+// MaxNoteBytes bounds a Position's note.
+const MaxNoteBytes = 1000
+
 // Position is how far a group has consumed a shard.
 type Position struct {
 	Offset int64  // of the next record to read; 0 if nothing was ever committed
 	Note   string // up to 1,000 bytes of ASCII, committed with the offset
+}
+
+// Check refuses a position that cannot be stored as it is.
+func (p Position) Check() error {
+	if p.Offset < 0 {
+		return fmt.Errorf("cannot commit the negative offset %d", p.Offset)
+	}
+	if len(p.Note) > MaxNoteBytes || strings.ContainsFunc(p.Note, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return fmt.Errorf("a position's note must be at most %d bytes of ASCII", MaxNoteBytes)
+	}
+	return nil
 }
 
 // Log is safe for concurrent use. An outage gives an error for which fault.IsUnavailable is true.
@@ -116,6 +157,9 @@ type Reader interface {
 // ErrNoTopic says that a topic does not exist.
 var ErrNoTopic = errors.New("no such topic")
 
+// ErrClosed says that the log has been closed.
+var ErrClosed = errors.New("the log is closed")
+
 // ErrFenced says that a shard has a newer owner.
 var ErrFenced = errors.New("the shard has a newer owner")
 
@@ -147,6 +191,10 @@ func Scan(ctx context.Context, l Log, topic string, shard int, from int64, visit
 		return from, err
 	}
 	defer reader.Close()
+	// A key that was overwritten and compacted before the reader opened now lies past the first end.
+	if bounds, err = l.Bounds(ctx, topic, shard); err != nil {
+		return from, err
+	}
 	for {
 		records, err := reader.Next(ctx)
 		if err != nil {
