@@ -122,6 +122,8 @@ func EncodeFiles(files []FileStamp) []byte {
 		value = binary.AppendVarint(value, int64(f.ID-last.ID))
 		value = binary.AppendVarint(value, f.Size-last.Size)
 		value = binary.AppendVarint(value, f.ModTime-last.ModTime)
+		value = binary.AppendVarint(value, f.Checked-f.Size)
+		value = binary.AppendVarint(value, int64(f.Sample))
 		last = f
 	}
 	return value
@@ -132,7 +134,7 @@ func DecodeFiles(value []byte) ([]FileStamp, error) {
 	var files []FileStamp
 	var last FileStamp
 	for len(value) > 0 {
-		var steps [3]int64
+		var steps [5]int64
 		for i := range steps {
 			step, size := binary.Varint(value)
 			if size <= 0 {
@@ -140,7 +142,8 @@ func DecodeFiles(value []byte) ([]FileStamp, error) {
 			}
 			steps[i], value = step, value[size:]
 		}
-		last = FileStamp{last.ID + uint64(steps[0]), last.Size + steps[1], last.ModTime + steps[2]}
+		size := last.Size + steps[1]
+		last = FileStamp{last.ID + uint64(steps[0]), size, last.ModTime + steps[2], size + steps[3], uint64(steps[4])}
 		files = append(files, last)
 	}
 	return files, nil

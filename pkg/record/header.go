@@ -70,9 +70,12 @@ const (
 // the ID and KeepColumn.
 const ReservedRowBytes = 9
 
-// FileStamp identifies the content of a source file.
+// FileStamp says what was loaded from a source file, for a loader that has no other memory of it.
 type FileStamp struct {
 	ID      uint64
 	Size    int64 // bytes loaded
-	ModTime int64 // in nanoseconds since 1970
+	ModTime int64 // as listed, in nanoseconds since 1970
+	// Sample is a hash of the first and last of the file's first Checked bytes.
+	Checked int64
+	Sample  uint64
 }

@@ -55,7 +55,7 @@ func (s Set) Specs(shards int, withDedup bool) []log.Topic {
 	specs := []log.Topic{
 		{Name: s.Control, Shards: 1, Compacted: true},
 		{Name: s.Progress, Shards: shards, Compacted: true},
-		{Name: s.Rejects, Shards: 1},
+		{Name: s.Rejects, Shards: 1, Capped: true},
 		{Name: s.Rows, Shards: shards},
 		{Name: s.Ledger, Shards: shards, Compacted: true},
 	}

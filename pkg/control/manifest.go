@@ -1,0 +1,107 @@
+package control
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hivetail/hivetail/pkg/chtype"
+	"github.com/hivetail/hivetail/pkg/config"
+	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/fingerprint"
+	"github.com/hivetail/hivetail/pkg/hive"
+	"github.com/hivetail/hivetail/pkg/hive/ddl"
+)
+
+// Manifest is what a pipeline's stored state was built for. The owner of ingest's shard 0 writes it.
+type Manifest struct {
+	// Incarnation names this life of the topics. Offsets and local state of another mean nothing here.
+	Incarnation string          `json:"incarnation"`
+	Key         fingerprint.Key `json:"fingerprint_key"`
+	// Settings holds those that cannot change under the state, by name.
+	Settings map[string]string `json:"settings"`
+
+	Source   string          `json:"source"` // the table's name and location
+	Columns  []Column        `json:"columns"`
+	Keys     []Column        `json:"partition_keys"`
+	TargetID string          `json:"target_id"`
+	Target   []chtype.Column `json:"target"`
+}
+
+// Column is a source column.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// NewManifest starts an incarnation.
+func NewManifest(p *config.Pipeline) Manifest {
+	return Manifest{Incarnation: NewToken(), Key: fingerprint.NewKey(), Settings: fixedSettings(p)}
+}
+
+// Describe spells columns for a manifest.
+func Describe(columns []hive.Column) []Column {
+	described := make([]Column, len(columns))
+	for i, c := range columns {
+		described[i] = Column{c.Name, c.Type.String()}
+	}
+	return described
+}
+
+// Table is the source table's columns and partition keys.
+func (m *Manifest) Table() (*hive.Table, error) {
+	var all []hive.Column
+	for _, c := range slices.Concat(m.Columns, m.Keys) {
+		t, err := ddl.ParseType(c.Type)
+		if err != nil {
+			return nil, fmt.Errorf("column %s in the manifest: %w", c.Name, err)
+		}
+		all = append(all, hive.Column{Name: c.Name, Type: t})
+	}
+	return &hive.Table{Columns: slices.Clip(all[:len(m.Columns)]), PartitionKeys: all[len(m.Columns):]}, nil
+}
+
+func fixedSettings(p *config.Pipeline) map[string]string {
+	settings := map[string]string{"shards": fmt.Sprint(p.Shards), "sink.table": p.Sink.Table}
+	if p.Dedup != nil {
+		settings["dedup.key"] = "the whole row"
+		if len(p.Dedup.Key) > 0 {
+			settings["dedup.key"] = strings.Join(p.Dedup.Key, ", ")
+		}
+		settings["dedup.scope"] = string(p.Dedup.Scope)
+	}
+	if len(p.Count) > 0 {
+		settings["count"] = strings.Join(p.Count, ", ")
+	}
+	for _, c := range p.Collect {
+		settings["collect"] += fmt.Sprintf("[%s by %s]", c.Column, strings.Join(c.By, ", "))
+	}
+	if p.ID != nil {
+		settings["id.column"], settings["id.sequence"] = p.ID.Column, p.ID.Sequence
+	}
+	return settings
+}
+
+// Changed explains that something differs from what the state was built for.
+func Changed(what, was, is string) error {
+	spell := func(value string) string {
+		if value == "" {
+			return "not set"
+		}
+		return fmt.Sprintf("%q", value)
+	}
+	return fault.Usagef("%s is %s, but the pipeline's state was built when it was %s: change it back, or start again without that state by giving the pipeline a new name",
+		what, spell(is), spell(was))
+}
+
+// Check refuses settings that the state was not built for.
+func (m *Manifest) Check(p *config.Pipeline) error {
+	now := fixedSettings(p)
+	for _, name := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(m.Settings))))) {
+		if now[name] != m.Settings[name] {
+			return Changed(name, m.Settings[name], now[name])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+// Package intake turns rows as Hive reads them into record bodies: it checks them against the
+// target, fingerprints them, routes them to shards and packs them.
+package intake
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hivetail/hivetail/pkg/chtype"
+	"github.com/hivetail/hivetail/pkg/config"
+	"github.com/hivetail/hivetail/pkg/conform"
+	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/fingerprint"
+	"github.com/hivetail/hivetail/pkg/format"
+	"github.com/hivetail/hivetail/pkg/hive"
+)
+
+// Plan is how one pipeline treats its rows. It is safe for concurrent use. A column's number is its
+// index in the table's AllColumns.
+type Plan struct {
+	Fit *conform.Plan
+
+	table    *hive.Table
+	columns  []hive.Column
+	pipeline *config.Pipeline
+	zone     *time.Location
+	key      fingerprint.Key
+
+	needed  []int // all that any step reads, in order; the first decoded of them come from the files
+	decoded int
+	keyed   []int // those fingerprinted
+	tallied []int // those counted or collected
+}
+
+// NewPlan checks that the pipeline's settings fit the table and the target.
+func NewPlan(table *hive.Table, zone *time.Location, target []chtype.Column, p *config.Pipeline, key fingerprint.Key) (*Plan, error) {
+	plan := &Plan{table: table, columns: table.AllColumns(), pipeline: p, zone: zone, key: key}
+	var err error
+	if plan.keyed, plan.tallied, err = Resolve(table, p); err != nil {
+		return nil, err
+	}
+	if plan.Fit, err = conform.NewPlan(table, target, p, zone); err != nil {
+		return nil, err
+	}
+	plan.needed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(plan.Fit.Sources, plan.keyed, plan.tallied))))
+	plan.decoded, _ = slices.BinarySearch(plan.needed, len(table.Columns))
+	return plan, nil
+}
+
+// Resolve finds the columns that a pipeline de-duplicates by, and those that it counts or collects.
+func Resolve(table *hive.Table, p *config.Pipeline) (keyed, tallied []int, err error) {
+	lookup := func(setting string, names []string) []int {
+		found, failure := table.LookupAll(names)
+		if failure != nil && err == nil {
+			err = fault.Usagef("%s: %w", setting, failure)
+		}
+		return found
+	}
+	switch {
+	case p.Dedup == nil:
+	case len(p.Dedup.Key) > 0:
+		keyed = lookup("dedup.key", p.Dedup.Key)
+	default:
+		// Partition keys are left out: within a partition they are all the same, and across
+		// partitions they would make every row unique.
+		keyed = lookup("dedup", hive.Names(table.Columns))
+	}
+	for _, count := range p.Count {
+		tallied = append(tallied, lookup("count", strings.Split(count, "+"))...)
+	}
+	for _, c := range p.Collect {
+		tallied = append(tallied, lookup("collect", append([]string{c.Column}, c.By...))...)
+	}
+	slices.Sort(tallied)
+	return keyed, slices.Compact(tallied), err
+}
+
+// ReadOptions says how to read a file of the partition so that Pack can take its batches.
+func (p *Plan) ReadOptions(partition *hive.Partition) format.Options {
+	return format.Options{
+		Columns: p.table.Columns, Select: p.needed[:p.decoded], Properties: partition.Storage.Properties, Zone: p.zone,
+		Clean: format.LineRules{CollapseWhitespace: p.pipeline.Clean.Whitespace != "", Fields: p.pipeline.Clean.Fields},
+	}
+}
+
+// KeyTargets names the target columns of the dedup key. It is nil if rows are compared whole.
+func (p *Plan) KeyTargets() ([]string, error) {
+	if p.pipeline.Dedup == nil || len(p.pipeline.Dedup.Key) == 0 {
+		return nil, nil
+	}
+	var names []string
+	for _, number := range p.keyed {
+		if i := slices.Index(p.Fit.Sources, number); i >= 0 {
+			names = append(names, p.Fit.Targets[i].Name)
+		}
+	}
+	if names == nil {
+		return nil, fmt.Errorf("no column of dedup.key is loaded into %s", p.pipeline.Sink.Table)
+	}
+	return names, nil
+}
