@@ -1,0 +1,195 @@
+// Package keyset remembers fingerprints: in a hash table while memory lasts, and then in sorted runs
+// on disk, each behind a Bloom filter.
+package keyset
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hivetail/hivetail/pkg/fingerprint"
+	"github.com/hivetail/hivetail/pkg/spill"
+)
+
+const (
+	// fanIn is low because every new key is tried against every run.
+	fanIn = 3
+	// readCost is how many keys can be put into a filter in the time of one read from a run.
+	readCost = 256
+)
+
+// Set is for one goroutine at a time. It must be closed, and after an error it is good for nothing
+// else.
+type Set struct {
+	space *spill.Space
+	table table
+	runs  []*run // oldest first
+	added bool   // since the last Flush
+}
+
+// New returns a set that holds the runs which an earlier set's Runs listed, if any.
+func New(space *spill.Space, runs []spill.Run) *Set {
+	s := &Set{space: space}
+	for _, r := range runs {
+		s.runs = append(s.runs, &run{Run: r})
+	}
+	return s
+}
+
+// Add adds the sums, and appends to fresh the index of each that the set did not hold, in order.
+func (s *Set) Add(sums []fingerprint.Sum, fresh []int32) ([]int32, error) {
+	s.added = true
+	wanted := all(len(sums))
+	if len(s.runs) > 0 {
+		if err := s.strikeSpilled(sums, wanted); err != nil {
+			return fresh, err
+		}
+	}
+	s.table.add(sums, wanted)
+	fresh = slices.Grow(fresh, len(sums))
+	for i, w := range wanted {
+		if w {
+			fresh = append(fresh, int32(i))
+		}
+	}
+	return fresh, nil
+}
+
+// Restore adds sums that Add once called fresh, without looking for them on disk.
+func (s *Set) Restore(sums []fingerprint.Sum) { s.table.add(sums, all(len(sums))) }
+
+func all(n int) []bool { return slices.Repeat([]bool{true}, n) }
+
+// strikeSpilled clears wanted for the sums that are in a run.
+func (s *Set) strikeSpilled(sums []fingerprint.Sum, wanted []bool) error {
+	view, err := s.space.View()
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	type candidate struct {
+		key
+		row int
+	}
+	var candidates []candidate
+	var encoded []byte
+	for _, r := range s.runs {
+		// A filter is built once doing without it has cost as much, so a few late rows in an old
+		// partition do not read all of its keys.
+		if !r.filter.built() && (r.reads+int64(len(sums)))*readCost >= r.keys() {
+			if err := s.buildFilter(r, view); err != nil {
+				return err
+			}
+		}
+		candidates = candidates[:0]
+		for row, sum := range sums {
+			if k := keyOf(sum); wanted[row] && (!r.filter.built() || r.filter.mayHave(k)) {
+				candidates = append(candidates, candidate{k, row})
+			}
+		}
+		slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.high, b.high) })
+		var page []byte
+		for _, c := range candidates {
+			if page == nil || c.less(keyAt(page, 0)) || keyAt(page, len(page)/keyBytes-1).less(c.key) {
+				encoded = c.append(encoded[:0])
+				if page, _, err = view.Page(r.Run, encoded); err != nil {
+					return err
+				}
+			}
+			if pageHas(page, c.key) {
+				wanted[c.row] = false
+			}
+		}
+		r.reads += int64(len(candidates))
+	}
+	return nil
+}
+
+func (s *Set) buildFilter(r *run, view *spill.View) error {
+	r.filter, r.reads = newFilter(r.keys(), s.bitsPerKey()), 0
+	return merge([]*cursor{{nextPage: view.Pages(r.Run, nil)}}, func(k key) error {
+		r.filter.add(k)
+		return nil
+	})
+}
+
+// bitsPerKey sizes filters so that they leave a good third of the budget to tables.
+func (s *Set) bitsPerKey() float64 {
+	return min(filterBits, float64(s.space.Limit())*0.6*8/float64(s.Len()))
+}
+
+// Len is the number of keys.
+func (s *Set) Len() int64 {
+	n := int64(s.table.len())
+	for _, r := range s.runs {
+		n += r.keys()
+	}
+	return n
+}
+
+// Bytes is the memory to set aside for the set.
+func (s *Set) Bytes() int64 {
+	n := s.table.bytes()
+	for _, r := range s.runs {
+		n += r.filter.blocks.bytes()
+	}
+	return n
+}
+
+// Runs lists what the set has on disk.
+func (s *Set) Runs() []spill.Run {
+	runs := make([]spill.Run, len(s.runs))
+	for i, r := range s.runs {
+		runs[i] = r.Run
+	}
+	return runs
+}
+
+// Flush moves the keys in memory to a run, and may merge older runs into it. It frees the filters
+// too, unless Add has been called since the last Flush.
+func (s *Set) Flush(batch *spill.Batch) error {
+	inUse, bitsPerKey := s.added, s.bitsPerKey()
+	s.added = false
+	var sizes []int64
+	for _, r := range s.runs {
+		sizes = append(sizes, r.keys())
+		// A filter sized when the set was much smaller is built again, in today's proportion.
+		if !inUse || float64(r.filter.blocks.bytes()*8) > 1.2*bitsPerKey*float64(r.keys())+512 {
+			r.filter.blocks.free()
+			r.reads = 0
+		}
+	}
+	keys := int64(s.table.len())
+	if keys == 0 {
+		s.table.free()
+		return nil
+	}
+	cursors := []*cursor{{keys: s.table.sort()}}
+	defer s.table.free()
+	from := spill.MergeFrom(append(sizes, keys), fanIn)
+	if from < len(s.runs) {
+		view, err := s.space.View()
+		if err != nil {
+			return err
+		}
+		defer view.Close()
+		for _, r := range s.runs[from:] {
+			r.filter.blocks.free()
+			keys += r.keys()
+			cursors = append(cursors, &cursor{nextPage: view.Pages(r.Run, nil)})
+		}
+	}
+	merged := &run{Run: batch.NewRun()}
+	if inUse {
+		merged.filter = newFilter(keys, bitsPerKey)
+	}
+	s.runs = append(s.runs[:from], merged)
+	return merged.write(batch, cursors)
+}
+
+// Close frees the set's memory. Its runs stay until the space is pruned.
+func (s *Set) Close() {
+	s.table.free()
+	for _, r := range s.runs {
+		r.filter.blocks.free()
+	}
+}

@@ -1,0 +1,182 @@
+package tally
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// A collected value's key is its group's key, its place in the source, and the value's own key. So a
+// stream gives each group's values together, in source order. A NULL leaves only the group's key and
+// tagNull, since a group of nothing but NULLs is still a group.
+
+// Form is what is wanted of a group's values.
+type Form string
+
+// Hive's collect_set, collect_list and collect_list(x)[0].
+const (
+	Set   Form = "set"
+	List  Form = "list"
+	First Form = "first"
+)
+
+// Place says where a batch's rows lie in the source.
+type Place struct {
+	Partition string
+	File      int64 // the file's rank in its partition
+	Row       int64 // of the batch's first row, in its file
+	// Offsets, if set, gives each row's distance from Row.
+	Offsets []int32
+}
+
+// Collect gathers value by the spec's key columns. It keeps enough to give that form; List is enough
+// for all three.
+func (c *Counter) Collect(group []arrow.Array, value arrow.Array, at Place, form Form) error {
+	encodeGroup, err := encoding{}.columns(c.spec.Key, group)
+	if err != nil {
+		return err
+	}
+	encodeValue, err := encoding{keepZeroSign: true}.column(*c.spec.Value, value)
+	if err != nil {
+		return err
+	}
+	file := appendOrdinal(appendText(nil, []byte(at.Partition)), at.File)
+	c.seen.reset()
+	for row := range value.Len() {
+		null := value.IsNull(row)
+		if form != List && !null {
+			start := len(c.seen.arena)
+			if c.seen.arena = encodeGroup(c.seen.arena, row); form == Set {
+				c.seen.arena = encodeValue(c.seen.arena, row)
+			}
+			if !c.seen.add(start, 1, math.MaxInt) {
+				continue
+			}
+		}
+		start := len(c.keys.arena)
+		key := encodeGroup(c.keys.arena, row)
+		if null {
+			c.keys.arena = append(key, tagNull)
+			c.keys.add(start, 1, indexedKeys)
+			continue
+		}
+		offset := int64(row)
+		if at.Offsets != nil {
+			offset = int64(at.Offsets[row])
+		}
+		c.keys.arena = encodeValue(appendOrdinal(append(key, file...), at.Row+offset), row)
+		c.keys.push(start, 1)
+	}
+	return nil
+}
+
+// appendOrdinal appends a number's length in bytes and then those bytes, which sort as it does.
+func appendOrdinal(dst []byte, n int64) []byte {
+	size := (bits.Len64(uint64(n)) + 7) / 8
+	dst = binary.BigEndian.AppendUint64(append(dst, byte(size)), uint64(n)<<(64-8*size))
+	return dst[:len(dst)-8+size]
+}
+
+// skipPlace returns the value's key that follows a place.
+func skipPlace(key []byte) ([]byte, bool) {
+	_, key, ok := cutText(key)
+	for range 2 {
+		if !ok || len(key) == 0 || int(key[0]) >= len(key) {
+			return nil, false
+		}
+		key = key[1+int(key[0]):]
+	}
+	return key, true
+}
+
+// Groups reads a stream of collected values, group by group.
+type Groups struct {
+	stream   *Stream
+	shapes   shapes
+	form     Form
+	maxBytes int64
+	more     bool // the stream stands on an entry not yet taken
+	key      []byte
+	values   keyList
+	err      error
+}
+
+// NewGroups refuses a group whose values take more than maxBytes.
+func NewGroups(stream *Stream, spec Spec, form Form, maxBytes int64) *Groups {
+	return &Groups{stream: stream, shapes: shapesOf(spec.Key), form: form, maxBytes: min(maxBytes, 1<<30), more: stream.Next()}
+}
+
+// Next moves to the following group. After false, see Err.
+func (g *Groups) Next() bool {
+	if !g.more || g.err != nil {
+		return false
+	}
+	first := g.stream.Key()
+	rest, ok := g.shapes.skip(first)
+	if !ok {
+		g.err = errKey
+		return false
+	}
+	g.key = append(g.key[:0], first[:len(first)-len(rest)]...)
+	g.values.reset()
+	for ; g.more && bytes.HasPrefix(g.stream.Key(), g.key); g.more = g.stream.Next() {
+		if g.err = g.take(g.stream.Key()[len(g.key):]); g.err != nil {
+			return false
+		}
+	}
+	return g.stream.Err() == nil
+}
+
+func (g *Groups) take(placed []byte) error {
+	if len(placed) == 1 || g.form == First && len(g.values.entries) > 0 {
+		return nil
+	}
+	value, ok := skipPlace(placed)
+	if !ok {
+		return errKey
+	}
+	start := len(g.values.arena)
+	g.values.arena = append(g.values.arena, value...)
+	if g.form == Set {
+		g.values.add(start, 1, math.MaxInt)
+	} else {
+		for range g.stream.Count() {
+			g.values.push(start, 1)
+		}
+	}
+	if g.values.bytes() > g.maxBytes {
+		return fmt.Errorf("one group has more than %d values, which is too many for one row: raise --memory, or group by more columns", len(g.values.entries)-1)
+	}
+	return nil
+}
+
+// Key is the group's key, valid until the next call of Next.
+func (g *Groups) Key() []byte { return g.key }
+
+// AppendValues appends the group's values as one key: of an array of the collected type or, for
+// First, of that type, which is NULL if there is none.
+func (g *Groups) AppendValues(dst []byte) []byte {
+	if g.form == First {
+		if len(g.values.entries) == 0 {
+			return append(dst, tagNull)
+		}
+		return append(dst, g.values.key(0)...)
+	}
+	dst = append(dst, tagValue)
+	for i := range g.values.entries {
+		dst = append(append(dst, 1), g.values.key(i)...)
+	}
+	return append(dst, 0)
+}
+
+// Err says why the groups ended early.
+func (g *Groups) Err() error {
+	if g.err != nil {
+		return g.err
+	}
+	return g.stream.Err()
+}

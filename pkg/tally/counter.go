@@ -1,0 +1,147 @@
+package tally
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/hivetail/hivetail/pkg/column"
+	"github.com/hivetail/hivetail/pkg/hive"
+)
+
+// indexedKeys bounds a counter's hash table, so that it stays in the processor's cache. Further keys
+// are appended as they come: sorting finds their repeats faster than a larger table would.
+const indexedKeys = 1<<14 - 1
+
+// Spec says what is tallied.
+type Spec struct {
+	Key []hive.Type `json:"key"` // of the counted columns, or of those that make a group
+	// Value is the type of the collected column, or nil for counts.
+	Value *hive.Type `json:"value,omitempty"`
+}
+
+// Counter gathers batches into runs. It is for one goroutine at a time.
+type Counter struct {
+	spec  Spec
+	nulls int64
+	words wordList
+	keys  keyList
+	// scattered says that the hash table is full and finds few keys, so it is no longer tried.
+	scattered bool
+
+	seen    keyList // for Collect
+	scratch []uint64
+	weights []int32
+}
+
+// NewCounter returns an empty counter.
+func NewCounter(spec Spec) *Counter { return &Counter{spec: spec} }
+
+// Count counts the rows of the spec's key columns.
+func (c *Counter) Count(columns []arrow.Array) error {
+	if len(columns) == 1 {
+		t, a := c.spec.Key[0], columns[0]
+		if err := checkType(t, a); err != nil {
+			return err
+		}
+		if formOf(t) == formWord {
+			c.countWords(a)
+			return nil
+		}
+		if a.DataType().ID() == arrow.DICTIONARY {
+			c.countEntries(a)
+			return nil
+		}
+	}
+	encode, err := encoding{}.columns(c.spec.Key, columns)
+	if err != nil {
+		return err
+	}
+	rows, before := columns[0].Len(), len(c.keys.entries)
+	for row := range rows {
+		start := len(c.keys.arena)
+		c.keys.arena = encode(c.keys.arena, row)
+		c.addKey(start, 1)
+	}
+	c.judge(c.keys.indexed, len(c.keys.entries)-before, rows)
+	return nil
+}
+
+func (c *Counter) addKey(start int, count int64) {
+	if c.scattered {
+		c.keys.push(start, count)
+	} else {
+		c.keys.add(start, count, indexedKeys)
+	}
+}
+
+func (c *Counter) judge(indexed, fresh, tried int) {
+	c.scattered = c.scattered || indexed == indexedKeys && fresh > tried*3/4
+}
+
+func (c *Counter) countWords(a arrow.Array) {
+	words := encoding{}.wordsOf(a, c.scratch[:0])
+	c.scratch = words
+	if a.NullN() > 0 {
+		c.nulls += int64(a.NullN())
+		valid := words[:0]
+		for row, word := range words {
+			if a.IsValid(row) {
+				valid = append(valid, word)
+			}
+		}
+		words = valid
+	}
+	if c.scattered {
+		c.words.pushed = append(c.words.pushed, words...)
+		return
+	}
+	fresh := c.words.add(words, indexedKeys)
+	c.judge(c.words.indexed, fresh, len(words))
+}
+
+// countEntries counts a dictionary column, looking at each entry's text once.
+func (c *Counter) countEntries(a arrow.Array) {
+	text := column.TextOf(a)
+	weights := resize(&c.weights, text.Entries())
+	clear(weights)
+	for _, index := range text.Indexes {
+		weights[index]++
+	}
+	if nulls := a.NullN(); nulls > 0 {
+		for row, index := range text.Indexes {
+			if a.IsNull(row) {
+				weights[index]--
+			}
+		}
+		c.keys.arena = append(c.keys.arena, tagNull)
+		c.addKey(len(c.keys.arena)-1, int64(nulls))
+	}
+	before := len(c.keys.entries)
+	for index, weight := range weights {
+		if weight > 0 {
+			start := len(c.keys.arena)
+			c.keys.arena = appendText(c.keys.arena, text.Entry(index))
+			c.addKey(start, int64(weight))
+		}
+	}
+	c.judge(c.keys.indexed, len(c.keys.entries)-before, len(weights))
+}
+
+// Bytes is the memory that the counter needs for what it holds. Call Run well before it reaches 2 GiB.
+func (c *Counter) Bytes() int64 { return c.words.bytes() + c.keys.bytes() }
+
+// Run returns what has been gathered, and empties the counter.
+func (c *Counter) Run() *Run {
+	run := new(Run)
+	w := run.writer()
+	// A counter uses either nulls and words, or keys.
+	if c.nulls > 0 {
+		w.add([]byte{tagNull}, c.nulls)
+	}
+	c.words.write(w, &c.scratch)
+	c.keys.write(w, &c.scratch)
+	w.endPage()
+	c.words.reset()
+	c.keys.reset()
+	c.nulls, c.scattered = 0, false
+	return run
+}
