@@ -1,0 +1,208 @@
+package text
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/zeebo/xxh3"
+
+	"github.com/hivetail/hivetail/pkg/column"
+)
+
+const (
+	minDictionaryRows = 64
+	// chunksBetweenTries is how many chunks of a column stay plain after one proved not to repeat.
+	chunksBetweenTries = 32
+	// slotsPerKey keeps the table so empty that the first slot tried is nearly always the right one.
+	slotsPerKey = 8
+)
+
+// key stands for a field: up to shortKey bytes are held whole, and longer ones by their hash.
+type key struct {
+	low, high uint64
+	length    int32
+	entry     int32 // in the dictionary, or -1 for NULL
+}
+
+const shortKey = 16
+
+func (k key) hash() uint64 {
+	high, low := bits.Mul64(k.low^0x9e3779b97f4a7c15, (k.high+uint64(k.length))^0xc2b2ae3d27d4eb4f)
+	return (high ^ low) * 0x9e3779b97f4a7c15
+}
+
+// dictionaryBuilder builds a column of text as a dictionary, for as long as its values repeat.
+type dictionaryBuilder struct {
+	validity
+	plan    *plan
+	total   int // rows in the batch
+	indexes vector[int32]
+	entries texts
+	keys    vector[key]   // the first matches no field
+	slots   vector[int32] // indexes in keys; open addressing
+	shift   uint          // turns a hash into a slot
+
+	plain *stringBuilder // takes over when the values do not repeat
+}
+
+func newDictionaryBuilder(p *plan, rows int) *dictionaryBuilder {
+	expected := min(int(p.lastEntries.Load()), rows)
+	b := &dictionaryBuilder{plan: p, total: rows, entries: newTexts(expected, 16*expected)}
+	b.indexes.reserve(rows)
+	b.keys.reserve(expected + 2)
+	b.keys.push(key{length: -2})
+	b.rehash(expected + expected/8)
+	return b
+}
+
+func (b *dictionaryBuilder) rehash(keys int) {
+	size := bits.Len(uint(max(keys, 16) * slotsPerKey))
+	b.shift = uint(64 - size)
+	b.slots.resize(1 << size)
+	clear(b.slots.items)
+	for i, k := range b.keys.items[1:] {
+		slot := int(k.hash() >> b.shift)
+		for b.slots.items[slot] != 0 {
+			slot = (slot + 1) & (len(b.slots.items) - 1)
+		}
+		b.slots.items[slot] = int32(i + 1)
+	}
+}
+
+func (b *dictionaryBuilder) add(f fields) error {
+	if b.plain != nil {
+		return b.plain.add(f)
+	}
+	first := len(b.indexes.items)
+	out := b.indexes.extend(f.count)
+	for i := 0; i < len(out); i++ {
+		if i = b.addKnown(out, &f, i); i == len(out) {
+			break
+		}
+		// Longer fields come in company, so stay here until the next short one that is known.
+		for known := false; !known && i < len(out); i++ {
+			start, length := f.at(i)
+			before := len(b.keys.items)
+			entry := b.lookUp(f.data, start, length)
+			if out[i] = max(entry, 0); entry < 0 {
+				b.setNull(first + i)
+			}
+			known = length <= shortKey && entry >= 0 && before == len(b.keys.items)
+		}
+		i--
+	}
+	// Among n rows drawn from d values about n*n/2d repeat, so this gives up as soon as there seem
+	// to be more values than the batch has rows, and at the latest when half the rows are new.
+	rows := first + f.count - b.nulls
+	if repeats := rows - b.entries.count(); 2*b.total*repeats < rows*rows && rows*rows >= 8*b.total {
+		b.giveUp()
+	}
+	return nil
+}
+
+// addKnown takes short fields from i on, for as long as each is found in its first slot and is not
+// NULL. It makes no calls, so that its state stays in registers.
+func (b *dictionaryBuilder) addKnown(out []int32, f *fields, i int) int {
+	slots, keys, shift, run := b.slots.items, b.keys.items, b.shift&63, *f
+	for ; i < len(out); i++ {
+		start, length := run.at(i)
+		if uint(length) > shortKey {
+			break
+		}
+		k := shortKeyOf(run.data, start, length)
+		found := &keys[slots[k.hash()>>shift]]
+		if (found.low^k.low)|(found.high^k.high)|uint64(found.length^k.length)|uint64(found.entry>>31) != 0 {
+			break
+		}
+		out[i] = found.entry
+	}
+	return i
+}
+
+// keepBytes, read from position shortKey-n, is a mask for the first n bytes.
+const keepBytes = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff" +
+	"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+
+func shortKeyOf(data []byte, start, length int) key {
+	text, mask := wordsAt(data, start), maskAt(shortKey-length)
+	return key{low: text[0] & mask[0], high: text[1] & mask[1], length: int32(length)}
+}
+
+// lookUp returns a field's entry, which it adds if it is new, or -1 for NULL.
+func (b *dictionaryBuilder) lookUp(data []byte, start, length int) int32 {
+	if length < 0 {
+		return -1
+	}
+	text := data[start : start+length]
+	k := key{length: int32(length)}
+	if length <= shortKey {
+		k = shortKeyOf(data, start, length)
+	} else {
+		k.low = xxh3.Hash(text)
+	}
+	slots := b.slots.items
+	slot := int(k.hash() >> (b.shift & 63))
+	for ; slots[slot] != 0; slot = (slot + 1) & (len(slots) - 1) {
+		found := &b.keys.items[slots[slot]]
+		if found.low == k.low && found.high == k.high && found.length == k.length &&
+			(length <= shortKey || string(b.entries.at(int(found.entry))) == string(text)) {
+			return found.entry
+		}
+	}
+	if !b.plan.null.matches(data, start, length) {
+		k.entry = int32(b.entries.count())
+		b.entries.push(text)
+	} else if k.entry = -1; length > shortKey {
+		return -1 // it has no entry to compare with
+	}
+	slots[slot] = int32(len(b.keys.items))
+	b.keys.push(k)
+	if len(b.keys.items)*slotsPerKey > len(slots) {
+		b.rehash(2 * len(b.keys.items))
+	}
+	return k.entry
+}
+
+func (b *dictionaryBuilder) giveUp() {
+	b.plan.plainChunks.Store(chunksBetweenTries)
+	b.plain = newStringBuilder(b.plan, b.total)
+	for row, entry := range b.indexes.items {
+		if b.isNull(row) {
+			b.plain.push(nil)
+		} else {
+			b.plain.push(b.entries.at(int(entry)))
+		}
+	}
+	b.plain.validity = b.validity
+	b.indexes.release()
+	b.entries.release()
+}
+
+func (b *dictionaryBuilder) finish() (arrow.ArrayData, int64) {
+	b.keys.release()
+	b.slots.release()
+	if b.plain != nil {
+		return b.plain.finish()
+	}
+	if b.entries.count() == 0 {
+		b.entries.push(nil)
+	}
+	count := b.entries.count()
+	b.plan.lastEntries.Store(int32(count))
+	b.entries.settle(b.plan)
+	entries := new(validity).assemble(arrow.BinaryTypes.String, count, nil, b.entries.offsets.take(), b.entries.bytes.take())
+	defer entries.Release()
+	indexes := b.assemble(arrow.PrimitiveTypes.Int32, b.total, nil, b.indexes.take())
+	defer indexes.Release()
+	return array.NewDataWithDictionary(column.DictionaryType, b.total, indexes.Buffers(), b.nulls, 0, entries), 0
+}
+
+func wordsAt(data []byte, at int) *[2]uint64 {
+	return (*[2]uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), at))
+}
+
+func maskAt(at int) *[2]uint64 {
+	return (*[2]uint64)(unsafe.Add(unsafe.Pointer(unsafe.StringData(keepBytes)), at))
+}
