@@ -8,7 +8,8 @@ import (
 )
 
 // FileID names a file whatever its path: it is the inode number, which survives a rename.
-// A local disk uses the numbers again, so it is no proof that the content is the same.
+// A local disk uses the numbers again, so there the time of creation is mixed in if the file system
+// keeps one. It is no proof that the content is the same.
 type FileID uint64
 
 // Entry is a file or a directory.
@@ -32,6 +33,8 @@ type FS interface {
 	// fs.ErrNotExist. ctx covers the reads too.
 	Open(ctx context.Context, file Entry) (File, error)
 
+	// Create makes a new file, and any missing directories above it. It fails with fs.ErrExist if
+	// the name is taken. ctx covers the writes too.
 	Create(ctx context.Context, path string) (io.WriteCloser, error)
 	MkdirAll(ctx context.Context, dir string) error
 	// Rename fails with fs.ErrExist if to exists, unless it is an empty directory.

@@ -21,6 +21,7 @@ var binary struct {
 	names atomic.Int64
 
 	clickHouse shared[*devstack.ClickHouse]
+	hdfs       shared[*devstack.HDFS]
 }
 
 // Main runs the tests, stops the shared servers, and exits.
@@ -38,6 +39,7 @@ func Run(m interface{ Run() int }) int {
 	}
 	status := m.Run()
 	binary.clickHouse.close()
+	binary.hdfs.close()
 	if err := os.RemoveAll(binary.dir); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
