@@ -34,7 +34,7 @@ type Source struct {
 	Location   string        `yaml:"location" holds:"path" doc:"The table's directory, as hdfs://host:port/path or a local path. It overrides LOCATION."`
 	Partitions []string      `yaml:"partitions" doc:"Ranges of partitions, such as dt>=2023-06-01,dt<2023-07-01. A comma means and; further ranges mean or."`
 	Discover   Discovery     `yaml:"discover" enum:"directories,metastore" doc:"Where partitions are found. Left out: metastore for a table named there, unless location is set."`
-	Include    []string      `yaml:"include" doc:"Patterns of the only file names to read. One that starts with . or _ reads hidden files."`
+	Include    []string      `yaml:"include" doc:"Patterns of the only file names to read, such as *.log. A pattern that starts with . or _ adds hidden files instead."`
 	Exclude    []string      `yaml:"exclude" doc:"Patterns of file and subdirectory names to leave out, such as *.bak."`
 	Timezone   string        `yaml:"timezone" default:"UTC" doc:"The zone of Hive's wall-clock timestamps, such as Asia/Shanghai."`
 	Rewrites   Rewrites      `yaml:"rewrites" enum:"auto,replace,append" default:"auto" doc:"What happens when files already read change."`

@@ -16,6 +16,8 @@ type Storage struct {
 	// Properties holds the SerDe's and the table's properties, merged as Hive merges them.
 	// ROW FORMAT clauses appear under Hive's own keys, such as field.delim.
 	Properties map[string]string
+	// Columns are those that a partition was made with, if the table's have changed since.
+	Columns []Column
 }
 
 // Partition is one directory of a table. An unpartitioned table has a single one with no name.
