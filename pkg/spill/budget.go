@@ -19,6 +19,10 @@ func (s *Store) Limit() int64 { return s.limit }
 // Over reports whether the accounts together exceed the budget.
 func (s *Store) Over() bool { return s.used.Load() > s.limit }
 
+// AddInFlight counts bytes that cannot be evicted and will soon be gone, such as those of an open
+// transaction. It reports whether all users together hold too many: a quarter on top of the budget.
+func (s *Store) AddInFlight(bytes int64) (full bool) { return s.inFlight.Add(bytes) > s.limit/4 }
+
 // Join opens an account. Any goroutine's Relieve may call evict, even just after Close. It should
 // move the user's state to disk and call Set, or return at once if the user is busy.
 func (s *Store) Join(evict func() error) *Account {
@@ -42,14 +46,26 @@ func (a *Account) Close() {
 
 // Relieve evicts the largest users until the budget is kept. Each user calls it after it has grown,
 // at a moment when it could be evicted itself.
-func (s *Store) Relieve() error {
+func (s *Store) Relieve() error { return s.relieve(func(a *Account) error { return a.evict() }) }
+
+// Relieve is Store.Relieve for a user that is busy, and that is evicted by own if its turn comes.
+func (a *Account) Relieve(own func() error) error {
+	return a.store.relieve(func(victim *Account) error {
+		if victim == a {
+			return own()
+		}
+		return victim.evict()
+	})
+}
+
+func (s *Store) relieve(evict func(*Account) error) error {
 	// A user may keep what is dearest to it until it is asked a second time.
 	for range 2 {
 		if !s.Over() {
 			return nil
 		}
 		for _, a := range s.largest() {
-			if err := a.evict(); err != nil {
+			if err := evict(a); err != nil {
 				return err
 			}
 			if !s.Over() {

@@ -20,6 +20,7 @@ type Store struct {
 	temporary bool
 	limit     int64
 	used      atomic.Int64
+	inFlight  atomic.Int64
 	files     atomic.Int64 // numbers the tables being written
 
 	accountsMu sync.Mutex

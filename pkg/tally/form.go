@@ -2,6 +2,7 @@ package tally
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -71,4 +72,31 @@ func checkType(t hive.Type, a arrow.Array) error {
 		return fmt.Errorf("values of Arrow type %s cannot be taken as Hive's %s", found, t)
 	}
 	return nil
+}
+
+// Layout is the same for two specs if the keys of one mean the same under the other.
+func (s Spec) Layout() string {
+	if s.Value == nil {
+		return layoutOf(s.Key)
+	}
+	return layoutOf(s.Key) + ":" + layoutOf([]hive.Type{*s.Value})
+}
+
+func layoutOf(types []hive.Type) string {
+	parts := make([]string, len(types))
+	for i, t := range types {
+		switch form := formOf(t); {
+		case form == formText:
+			parts[i] = "text"
+		case form == formDecimal:
+			parts[i] = fmt.Sprintf("decimal(%d)", t.Scale)
+		case form == formList || form == formStruct:
+			parts[i] = fmt.Sprintf("%s<%s>", t.Kind, layoutOf(childTypes(t)))
+		case arrow.IsSignedInteger(t.Arrow().ID()):
+			parts[i] = "integer"
+		default:
+			parts[i] = t.Kind.String()
+		}
+	}
+	return strings.Join(parts, ",")
 }

@@ -1,0 +1,123 @@
+package dedup
+
+import (
+	"fmt"
+
+	"github.com/hivetail/hivetail/pkg/keyset"
+	"github.com/hivetail/hivetail/pkg/spill"
+	"github.com/hivetail/hivetail/pkg/stored"
+	"github.com/hivetail/hivetail/pkg/tally"
+)
+
+// checkpointChanges bounds how many small changes a restart reads again.
+const checkpointChanges = 100_000
+
+// manifest is a state with everything in runs on disk.
+type manifest struct {
+	Incarnation string           `json:"incarnation"`
+	Serial      int64            `json:"serial"`
+	Offset      int64            `json:"offset"`
+	Input       int64            `json:"input"`
+	Partitions  []savedPartition `json:"partitions"`
+}
+
+type savedPartition struct {
+	Name        []byte               `json:"name"`
+	Generations []generation         `json:"generations"`
+	Parts       map[string]savedPart `json:"parts"`
+}
+
+type savedPart struct {
+	Records int64                  `json:"records"`
+	Keys    []spill.Run            `json:"keys,omitempty"`
+	Tallies map[string][]spill.Run `json:"tallies,omitempty"`
+}
+
+func emptyState(space *spill.Space) *state {
+	return &state{space: space, partitions: map[string]*partition{}}
+}
+
+// loadState returns the space's last checkpoint, or an empty state if it has none of this
+// incarnation.
+func loadState(space *spill.Space, incarnation string) (*state, error) {
+	encoded, err := space.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	var m manifest
+	if encoded != nil {
+		if err := stored.Decode(stateVersion, encoded, &m); err != nil {
+			return nil, fmt.Errorf("the dedup state in state_dir: %w", err)
+		}
+	}
+	s := emptyState(space)
+	if encoded == nil || m.Incarnation != incarnation {
+		return s, space.Clear()
+	}
+	s.serial, s.offset, s.input = m.Serial, m.Offset, m.Input
+	for _, saved := range m.Partitions {
+		p := s.partition(string(saved.Name))
+		p.generations = saved.Generations
+		for token, runs := range saved.Parts {
+			loaded := &part{keys: keyset.New(space, runs.Keys), tallies: map[string]*tally.Tally{}, records: runs.Records}
+			for id, runs := range runs.Tallies {
+				loaded.tallies[id] = tally.New(space, runs)
+			}
+			p.parts[token] = loaded
+		}
+	}
+	return s, s.prune()
+}
+
+// checkpointDue reports whether there is a reason for one other than memory.
+func (s *state) checkpointDue() bool { return s.deadRuns || s.unsaved >= checkpointChanges }
+
+// checkpoint moves everything in memory to disk. It comes between transactions, so the disk never
+// holds anything uncommitted. After an error the state is good for nothing, and the disk holds an
+// earlier checkpoint.
+func (s *state) checkpoint(incarnation string) error {
+	err := s.space.Write(func(batch *spill.Batch) ([]byte, error) {
+		m := manifest{Incarnation: incarnation, Serial: s.serial, Offset: s.offset, Input: s.input}
+		for name, p := range s.partitions {
+			saved := savedPartition{Name: []byte(name), Generations: p.generations, Parts: map[string]savedPart{}}
+			for token, part := range p.parts {
+				var err error
+				if saved.Parts[token], err = part.flush(batch); err != nil {
+					return nil, err
+				}
+				s.measure(part)
+			}
+			m.Partitions = append(m.Partitions, saved)
+		}
+		return stored.Encode(stateVersion, m), nil
+	})
+	if err != nil {
+		return err
+	}
+	s.unsaved, s.deadRuns = 0, false
+	return s.prune()
+}
+
+func (p *part) flush(batch *spill.Batch) (savedPart, error) {
+	if err := p.keys.Flush(batch); err != nil {
+		return savedPart{}, err
+	}
+	saved := savedPart{Records: p.records, Keys: p.keys.Runs(), Tallies: map[string][]spill.Run{}}
+	for id, t := range p.tallies {
+		if err := t.Flush(batch); err != nil {
+			return savedPart{}, err
+		}
+		saved.Tallies[id] = t.Runs()
+	}
+	return saved, nil
+}
+
+func (s *state) prune() error {
+	var live []spill.Run
+	for _, p := range s.partitions {
+		for _, part := range p.parts {
+			live = append(live, part.runs()...)
+		}
+	}
+	return s.space.Prune(live)
+}
