@@ -20,13 +20,18 @@ func Plain(a arrow.Array) arrow.Array {
 		a.Retain()
 		return a
 	}
-	var validity *memory.Buffer
-	if a.NullN() > 0 {
-		validity = NewBuffer(int(bitutil.BytesForBits(int64(a.Len()))))
-		bitutil.CopyBitmap(a.NullBitmapBytes(), a.Data().Offset(), a.Len(), validity.Bytes(), 0)
-	}
 	offsets, bytes := takeText(d.Dictionary().Data(), Values[int32](a.Data()))
-	return wrap(Assemble(arrow.BinaryTypes.String, a.Len(), a.NullN(), nil, validity, offsets, bytes))
+	return wrap(Assemble(arrow.BinaryTypes.String, a.Len(), a.NullN(), nil, validityOf(a), offsets, bytes))
+}
+
+// validityOf copies a column's validity bitmap, without its offset. It is nil if there are no NULLs.
+func validityOf(a arrow.Array) *memory.Buffer {
+	if a.NullN() == 0 {
+		return nil
+	}
+	validity := NewBuffer((a.Len() + 7) / 8)
+	bitutil.CopyBitmap(a.NullBitmapBytes(), a.Data().Offset(), a.Len(), validity.Bytes(), 0)
+	return validity
 }
 
 // New makes an array of a flat type with no NULLs, and takes over the buffers.

@@ -105,3 +105,26 @@ func (m *Manifest) Check(p *config.Pipeline) error {
 	}
 	return nil
 }
+
+// CheckSource refuses a source that the state was not built for. now describes it. With keys or
+// counts in the state, columns can only be added.
+func (m *Manifest) CheckSource(now *Manifest, stateful bool) error {
+	switch {
+	case now.Source != m.Source:
+		return Changed("the source", m.Source, now.Source)
+	case !slices.Equal(now.Keys, m.Keys):
+		return Changed("the table's partitioning", fmt.Sprint(m.Keys), fmt.Sprint(now.Keys))
+	}
+	for i, was := range m.Columns {
+		is := ""
+		if i < len(now.Columns) {
+			is = now.Columns[i].String()
+		}
+		if stateful && is != was.String() {
+			return Changed(fmt.Sprintf("column %d of the table", i+1), was.String(), is)
+		}
+	}
+	return nil
+}
+
+func (c Column) String() string { return c.Name + " " + c.Type }

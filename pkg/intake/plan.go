@@ -25,7 +25,6 @@ type Plan struct {
 	table    *hive.Table
 	columns  []hive.Column
 	pipeline *config.Pipeline
-	zone     *time.Location
 	key      fingerprint.Key
 
 	needed  []int // all that any step reads, in order; the first decoded of them come from the files
@@ -36,7 +35,7 @@ type Plan struct {
 
 // NewPlan checks that the pipeline's settings fit the table and the target.
 func NewPlan(table *hive.Table, zone *time.Location, target []chtype.Column, p *config.Pipeline, key fingerprint.Key) (*Plan, error) {
-	plan := &Plan{table: table, columns: table.AllColumns(), pipeline: p, zone: zone, key: key}
+	plan := &Plan{table: table, columns: table.AllColumns(), pipeline: p, key: key}
 	var err error
 	if plan.keyed, plan.tallied, err = Resolve(table, p); err != nil {
 		return nil, err
@@ -77,12 +76,11 @@ func Resolve(table *hive.Table, p *config.Pipeline) (keyed, tallied []int, err e
 	return keyed, slices.Compact(tallied), err
 }
 
-// ReadOptions says how to read a file of the partition so that Pack can take its batches.
-func (p *Plan) ReadOptions(partition *hive.Partition) format.Options {
-	return format.Options{
-		Columns: p.table.Columns, Select: p.needed[:p.decoded], Properties: partition.Storage.Properties, Zone: p.zone,
-		Clean: format.LineRules{CollapseWhitespace: p.pipeline.Clean.Whitespace != "", Fields: p.pipeline.Clean.Fields},
-	}
+// Narrow sets in a reader's options what Pack needs of it.
+func (p *Plan) Narrow(o format.Options) format.Options {
+	o.Select = p.needed[:p.decoded]
+	o.Clean = format.LineRules{CollapseWhitespace: p.pipeline.Clean.Whitespace != "", Fields: p.pipeline.Clean.Fields}
+	return o
 }
 
 // KeyTargets names the target columns of the dedup key. It is nil if rows are compared whole.

@@ -40,6 +40,10 @@ const uncompressed = -1
 // Pack packs a column of at most MaxRows rows. The column keeps what it needs of the array, which
 // the caller may release.
 func Pack(name string, a arrow.Array) Column {
+	if _, ok := a.(*array.Dictionary); ok && a.Len() > 0 {
+		a = column.Distinct(a) // ClickHouse refuses a dictionary with a repeated entry
+		defer a.Release()
+	}
 	if isLoose(a.Data()) {
 		a = column.Take(a, column.Range(0, a.Len()))
 	} else {
@@ -164,27 +168,18 @@ func (c *Column) Unpack() (arrow.Array, error) {
 }
 
 // AsPlain returns a dictionary column as one of strings, to be released by the caller.
-func (c *Column) AsPlain() (Column, error) {
-	dictionary, err := c.Unpack()
+func (c *Column) AsPlain() (Column, error) { return c.convert(column.Plain) }
+
+// AsDictionary returns a column of strings as a dictionary, to be released by the caller.
+func (c *Column) AsDictionary() (Column, error) { return c.convert(column.Distinct) }
+
+func (c *Column) convert(change func(arrow.Array) arrow.Array) (Column, error) {
+	values, err := c.Unpack()
 	if err != nil {
 		return Column{}, err
 	}
-	defer dictionary.Release()
-	plain := column.Plain(dictionary)
-	defer plain.Release()
-	return Pack(c.Field.Name, plain), nil
-}
-
-// AsDictionary returns a column of strings as a dictionary with an entry for each row.
-func (c *Column) AsDictionary() Column {
-	indexes := make([]uint16, c.Rows())
-	for i := range indexes {
-		indexes[i] = uint16(i)
-	}
-	validity, offsets, bytes := c.values.buffers[0], c.values.buffers[1], c.values.buffers[2]
-	return Column{
-		Field:      arrow.Field{Name: c.Field.Name, Type: packedDictionary, Nullable: true},
-		values:     layout{c.values.nodes, []buffer{validity, {uncompressed, arrow.GetBytes(indexes)}}},
-		dictionary: layout{[]node{{rows: int64(c.Rows())}}, []buffer{{}, offsets, bytes}},
-	}
+	defer values.Release()
+	changed := change(values)
+	defer changed.Release()
+	return Pack(c.Field.Name, changed), nil
 }

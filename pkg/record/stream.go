@@ -42,17 +42,19 @@ func (s *Stream) Write(body Body) error {
 	}
 	body = slices.Clone(body)
 	for i, field := range s.fields {
-		switch wanted := field.Type.ID() == arrow.DICTIONARY; {
-		case wanted && !body[i].IsDictionary():
-			body[i] = body[i].AsDictionary()
-		case !wanted && body[i].IsDictionary():
-			plain, err := body[i].AsPlain()
-			if err != nil {
-				return err
-			}
-			body[i] = plain
-			defer body[i].Release()
+		if body[i].Field.Type.ID() == field.Type.ID() {
+			continue
 		}
+		convert := body[i].AsDictionary
+		if body[i].IsDictionary() {
+			convert = body[i].AsPlain
+		}
+		converted, err := convert()
+		if err != nil {
+			return err
+		}
+		defer converted.Release()
+		body[i] = converted
 	}
 	return s.flush(body.appendBatch(s.pending))
 }
