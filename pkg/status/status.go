@@ -1,0 +1,108 @@
+// Package status says how a pipeline is doing. It reads only the log, so any process can tell, and
+// it can tell while a stage is down.
+package status
+
+import (
+	"time"
+
+	"github.com/hivetail/hivetail/pkg/progress"
+	"github.com/hivetail/hivetail/pkg/topics"
+)
+
+// Pipeline is a pipeline's status. Its lists have the worst first.
+type Pipeline struct {
+	Name    string    `json:"name"`
+	Source  string    `json:"source"`
+	Target  string    `json:"target"`
+	At      time.Time `json:"at"`
+	Started bool      `json:"started"` // ingest has run at least once
+	Paused  bool      `json:"paused"`
+
+	// Rows sums those of the partitions, so it falls when one is replaced.
+	Rows Rows `json:"rows"`
+	// LagSeconds is the time since the oldest data that is not in ClickHouse was first seen. Held
+	// partitions are left out.
+	LagSeconds float64 `json:"lag_seconds"`
+	Held       int     `json:"held_partitions"`
+	// Blocked is the last stage that has an error, since that is where to look first.
+	Blocked topics.Stage `json:"blocked_stage,omitempty"`
+	Error   string       `json:"error,omitempty"`
+
+	Stages     []Stage     `json:"stages"` // in the order in which rows pass them
+	Partitions []Partition `json:"partitions"`
+}
+
+// Rows says what became of rows. Read is the sum of the others once the stages have caught up.
+type Rows struct {
+	Read      int64 `json:"read"`
+	Loaded    int64 `json:"loaded"`
+	Duplicate int64 `json:"duplicate"`
+	Rejected  int64 `json:"rejected"`
+}
+
+func (r *Rows) add(other Rows) {
+	*r = Rows{r.Read + other.Read, r.Loaded + other.Loaded, r.Duplicate + other.Duplicate, r.Rejected + other.Rejected}
+}
+
+// Lag is what a stage has yet to do.
+type Lag struct {
+	BacklogBytes int64   `json:"backlog_bytes"` // of ingest: listed and not read
+	Records      int64   `json:"lag_records"`   // of the others: waiting in the log
+	Seconds      float64 `json:"lag_seconds"`
+}
+
+// Stage is one stage, summed over its shards.
+type Stage struct {
+	Stage topics.Stage `json:"stage"`
+	Lag
+	Shards []Shard `json:"shards"`
+}
+
+// Shard is one stage's work on one shard.
+type Shard struct {
+	Shard int `json:"shard"`
+	Lag
+	Owner      string    `json:"owner,omitempty"`
+	Error      string    `json:"error,omitempty"`
+	ErrorSince time.Time `json:"error_since,omitzero"`
+
+	// Offsets in the stage's input; all 0 for ingest.
+	First     int64 `json:"first_offset"`
+	Committed int64 `json:"committed_offset"`
+	End       int64 `json:"end_offset"`
+	// RetentionSeconds is the time until retention may drop an unread record; nil if none waits or
+	// there is no such limit.
+	RetentionSeconds *float64 `json:"retention_seconds,omitempty"`
+}
+
+// State is where a partition stands.
+type State string
+
+// The states, from the worst to the best.
+const (
+	Held      State = "held"
+	Replacing State = "replacing" // the target still has the old rows
+	Loading   State = "loading"
+	Loaded    State = "loaded"
+	Dropped   State = "dropped" // from Hive; its rows stay
+)
+
+// Partition is a Hive partition's latest generation, with those that it extends.
+type Partition struct {
+	Name         string         `json:"name"`
+	Generation   string         `json:"generation"`
+	State        State          `json:"state"`
+	Rows         Rows           `json:"rows"`
+	BacklogBytes int64          `json:"backlog_bytes"`
+	Hold         *progress.Hold `json:"hold,omitempty"`
+	// Notes counts the values that did not arrive as written, by what happened and then by column.
+	Notes   map[string]map[string]int64 `json:"notes,omitempty"`
+	Offsets []Offsets                   `json:"offsets"`
+}
+
+// Offsets is the range of the rows topic in which a shard has a partition's records, among others'.
+type Offsets struct {
+	Shard int   `json:"shard"`
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+}

@@ -1,0 +1,156 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hivetail/hivetail/pkg/backlog"
+	"github.com/hivetail/hivetail/pkg/config"
+	"github.com/hivetail/hivetail/pkg/control"
+	"github.com/hivetail/hivetail/pkg/ledger"
+	"github.com/hivetail/hivetail/pkg/log"
+	"github.com/hivetail/hivetail/pkg/progress"
+	"github.com/hivetail/hivetail/pkg/topics"
+)
+
+// Tracker reads one pipeline's status, each time only what is new. It is safe for concurrent use.
+type Tracker struct {
+	log      log.Log
+	topics   topics.Set
+	pipeline *config.Pipeline
+
+	mu       sync.Mutex
+	control  *control.View
+	shards   []*shardState
+	limits   map[topics.Stage]log.Limits
+	limitsAt time.Time
+}
+
+// shardState is what has been read of one shard of each topic.
+type shardState struct {
+	progress                     *progress.Book
+	ledgers                      map[topics.Stage]ledger.Book
+	progressOffset, ledgerOffset int64
+	backlogs                     map[topics.Stage]backlog.Shard
+}
+
+// NewTracker does no I/O.
+func NewTracker(l log.Log, set topics.Set, p *config.Pipeline) *Tracker {
+	t := &Tracker{log: l, topics: set, pipeline: p}
+	t.reset()
+	return t
+}
+
+func (t *Tracker) reset() {
+	t.control, t.shards, t.limitsAt = nil, make([]*shardState, t.pipeline.Shards), time.Time{}
+	for i := range t.shards {
+		t.shards[i] = &shardState{
+			progress: progress.NewBook(false), progressOffset: log.Oldest, ledgerOffset: log.Oldest,
+			ledgers: map[topics.Stage]ledger.Book{topics.Dedup: {}, topics.Sink: {}}, backlogs: map[topics.Stage]backlog.Shard{},
+		}
+	}
+}
+
+// consumers lists the stages that read a topic.
+func (t *Tracker) consumers() []topics.Stage {
+	if t.pipeline.HasDedupStage() {
+		return []topics.Stage{topics.Dedup, topics.Sink}
+	}
+	return []topics.Stage{topics.Sink}
+}
+
+// Status is the pipeline's status now. One that has no topics yet has not Started.
+func (t *Tracker) Status(ctx context.Context) (*Pipeline, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err := t.refresh(ctx)
+	if err == nil {
+		return t.summarize(t.control.State(), time.Now()), nil
+	}
+	t.reset() // the topics may be new ones
+	if errors.Is(err, log.ErrNoTopic) {
+		return t.summarize(control.State{}, time.Now()), nil
+	}
+	return nil, err
+}
+
+func (t *Tracker) refresh(ctx context.Context) (err error) {
+	if t.control == nil {
+		t.control, err = control.Open(ctx, t.log, t.topics.Control)
+	} else {
+		before := t.control.State().Manifest
+		err = t.control.Refresh(ctx)
+		if after := t.control.State().Manifest; err == nil && before != nil && after.Incarnation != before.Incarnation {
+			t.reset()
+			return t.refresh(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if manifest := t.control.State().Manifest; manifest != nil {
+		if err := manifest.Check(t.pipeline); err != nil {
+			return err
+		}
+	}
+	if time.Since(t.limitsAt) > time.Minute {
+		t.limits, t.limitsAt = map[topics.Stage]log.Limits{}, time.Now()
+		for _, stage := range t.consumers() {
+			if t.limits[stage], err = t.log.Limits(ctx, t.topics.Input(stage)); err != nil {
+				return err
+			}
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for index, s := range t.shards {
+		group.Go(func() error { return t.refreshShard(ctx, index, s) })
+	}
+	return group.Wait()
+}
+
+// refreshShard reads against the flow of rows, so that no stage seems ahead of the one before it.
+func (t *Tracker) refreshShard(ctx context.Context, index int, s *shardState) error {
+	err := t.catchUp(ctx, t.topics.Ledger, index, &s.ledgerOffset, func(r log.Record) error {
+		return errors.Join(s.ledgers[topics.Dedup].Apply(topics.Dedup, r), s.ledgers[topics.Sink].Apply(topics.Sink, r))
+	})
+	if err != nil {
+		return err
+	}
+	if err := t.catchUp(ctx, t.topics.Progress, index, &s.progressOffset, s.progress.Apply); err != nil {
+		return err
+	}
+	for _, stage := range t.consumers() {
+		if s.backlogs[stage], err = backlog.Measure(ctx, t.log, t.topics.Group(stage), t.topics.Input(stage), index, s.backlogs[stage]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// patience bounds the wait for the next record. The open transaction of a stage that was killed
+// hides a topic's end until it times out, and has nothing that status needs.
+const patience = 2 * time.Second
+
+func (t *Tracker) catchUp(ctx context.Context, topic string, shard int, offset *int64, apply func(log.Record) error) error {
+	patient, cancel := context.WithCancel(ctx)
+	defer cancel()
+	timer := time.AfterFunc(patience, cancel)
+	defer timer.Stop()
+	end, err := log.Scan(patient, t.log, topic, shard, *offset, func(r log.Record) error {
+		timer.Reset(patience)
+		*offset = r.Offset + 1
+		return apply(r)
+	})
+	switch {
+	case err == nil:
+		*offset = end
+	case patient.Err() != nil && ctx.Err() == nil && *offset != log.Oldest:
+		return nil
+	}
+	return err
+}
