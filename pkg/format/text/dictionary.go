@@ -180,6 +180,28 @@ func (b *dictionaryBuilder) giveUp() {
 	b.entries.release()
 }
 
+// mergeEqualEntries is for spellings that settle to one value. ClickHouse refuses a dictionary
+// that holds a value twice.
+func (b *dictionaryBuilder) mergeEqualEntries() {
+	merged := newDictionaryBuilder(new(plan), b.entries.count())
+	merged.rehash(b.entries.count())
+	b.entries.bytes.reserve(Padding)
+	places := merged.indexes.extend(b.entries.count())
+	for i := range places {
+		places[i] = merged.lookUp(b.entries.bytes.items, int(b.entries.offsets.items[i]), len(b.entries.at(i)))
+	}
+	if merged.entries.count() < len(places) {
+		for row, entry := range b.indexes.items {
+			b.indexes.items[row] = places[entry]
+		}
+	}
+	b.entries.release()
+	b.entries = merged.entries
+	merged.indexes.release()
+	merged.keys.release()
+	merged.slots.release()
+}
+
 func (b *dictionaryBuilder) finish() (arrow.ArrayData, int64) {
 	b.keys.release()
 	b.slots.release()
@@ -189,9 +211,11 @@ func (b *dictionaryBuilder) finish() (arrow.ArrayData, int64) {
 	if b.entries.count() == 0 {
 		b.entries.push(nil)
 	}
+	b.plan.lastEntries.Store(int32(b.entries.count()))
+	if b.entries.settle(b.plan) {
+		b.mergeEqualEntries()
+	}
 	count := b.entries.count()
-	b.plan.lastEntries.Store(int32(count))
-	b.entries.settle(b.plan)
 	entries := new(validity).assemble(arrow.BinaryTypes.String, count, nil, b.entries.offsets.take(), b.entries.bytes.take())
 	defer entries.Release()
 	indexes := b.assemble(arrow.PrimitiveTypes.Int32, b.total, nil, b.indexes.take())

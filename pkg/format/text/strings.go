@@ -35,10 +35,10 @@ func (t *texts) release() {
 }
 
 // settle turns fields as the file spells them into values. It runs last, so that a dictionary
-// pays for each value once.
-func (t *texts) settle(p *plan) {
+// pays for each value once. It reports whether the strings were rewritten.
+func (t *texts) settle(p *plan) bool {
 	if p.convert == nil && t.validUTF8() {
-		return
+		return false
 	}
 	settled := newTexts(t.count(), len(t.bytes.items))
 	var value []byte
@@ -52,6 +52,7 @@ func (t *texts) settle(p *plan) {
 	}
 	t.release()
 	*t = settled
+	return true
 }
 
 // stringBuilder builds a column of strings or binary values.
