@@ -75,7 +75,7 @@ func scalarFor(t hive.Type, zone string) Type {
 // columns are not among them. Keys may be Nullable, so the table needs allow_nullable_key = 1.
 func Columns(table *hive.Table, p *config.Pipeline) ([]Column, error) {
 	zone := cmp.Or(p.Source.Timezone, "UTC")
-	source := slices.Concat(table.Columns, table.PartitionKeys)
+	source := table.AllColumns()
 	chosen, err := overrides(source, p.Sink.Types, zone)
 	if err != nil {
 		return nil, err
@@ -100,10 +100,7 @@ func Columns(table *hive.Table, p *config.Pipeline) ([]Column, error) {
 }
 
 func overrides(source []hive.Column, types map[string]string, zone string) (map[string]Type, error) {
-	names := make([]string, len(source))
-	for i, c := range source {
-		names[i] = c.Name
-	}
+	names := hive.Names(source)
 	chosen := map[string]Type{}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		if !slices.Contains(names, strings.ToLower(name)) {

@@ -45,15 +45,20 @@ func (r rules) converter(from hive.Type, to chtype.Type) (converter, error) {
 	case from.Kind >= hive.Array || to.Nested():
 	case alwaysFits(from, to):
 		s.out = from.Arrow()
+	case to.LowCardinality && to.Bits > 64:
+		return nil, fmt.Errorf("ClickHouse cannot read %s from Arrow", to)
 	case to.Kind == chtype.String:
 		s.out, s.values = arrow.BinaryTypes.String, spelled(from)
 	default:
 		if f := r.filler(from, to); f != nil {
 			s.out, s.values, s.zero = f.out, f.fill, f.zero
+			if f.spell != nil {
+				return &respelled{s, f.spell}, nil
+			}
 		}
 	}
 	if s.out == nil {
-		return nil, fmt.Errorf("Hive's %s does not go into %s", from, to) //nolint:staticcheck // Hive is a name.
+		return nil, fmt.Errorf("%s does not go into %s", from, to)
 	}
 	return s, nil
 }

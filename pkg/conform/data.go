@@ -66,6 +66,12 @@ func retained(data arrow.ArrayData) arrow.ArrayData {
 	return data
 }
 
+// borrow views flat data as an array that holds no reference of its own and needs no Release.
+func borrow(data arrow.ArrayData) arrow.Array {
+	defer data.Release()
+	return array.MakeFromData(data)
+}
+
 // through applies an operation on arrays to data.
 func through(data arrow.ArrayData, operation func(arrow.Array) arrow.Array) arrow.ArrayData {
 	in := array.MakeFromData(data)

@@ -37,6 +37,8 @@ type filler struct {
 	zero []byte
 	// open starts on one array. The cell owns any scratch space, so a filler is safe to share.
 	open func(in arrow.ArrayData) cell
+	// spell is set if the slots are to be sent as text.
+	spell func(to, slot []byte) []byte
 	// keeper names a type that holds a row's inexact value. It may be nil.
 	keeper func(in arrow.ArrayData, row int) chtype.Type
 }

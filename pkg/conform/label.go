@@ -95,9 +95,23 @@ func (f *filler) setIdentifier() {
 	case chtype.IPv4:
 		f.out = arrow.PrimitiveTypes.Uint32
 	case chtype.UUID:
-		parse = parseUUID
+		// The order in which ClickHouse takes a UUID's bytes depends on its version.
+		parse, f.spell = parseUUID, spellGroups('-', 4, 2, 2, 2, 6)
+	case chtype.IPv6:
+		// Under LowCardinality it takes only text, and elsewhere it takes 16 characters for bytes.
+		f.spell = spellGroups(':', 2, 2, 2, 2, 2, 2, 2, 2)
 	}
 	f.parsing(func() parser { return parse })
+}
+
+// spellGroups writes groups of so many bytes in hexadecimal.
+func spellGroups(separator byte, sizes ...int) func(to, slot []byte) []byte {
+	return func(to, slot []byte) []byte {
+		for _, size := range sizes {
+			to, slot = append(hex.AppendEncode(to, slot[:size]), separator), slot[size:]
+		}
+		return to[:len(to)-1]
+	}
 }
 
 func parseAddress(text, slot []byte) verdict {

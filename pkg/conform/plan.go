@@ -22,8 +22,7 @@ const hiddenPrefix = "_hivetail_"
 // Plan converts the columns of one Hive table for one ClickHouse table. Its slices run in step,
 // in the source's order, and must not be changed.
 type Plan struct {
-	// Sources holds the index of each column needed, counting the table's columns and then its
-	// partition keys.
+	// Sources holds the index of each column needed, in hive.Table.AllColumns.
 	Sources []int
 	// Targets holds the column that each one fills.
 	Targets []chtype.Column
@@ -39,9 +38,9 @@ type Plan struct {
 // NewPlan matches the table's columns to the target's. zone is that of Hive's wall clock. A mapping
 // that cannot work is a usage error. With sink.add_columns, first add what Missing lists to target.
 func NewPlan(table *hive.Table, target []chtype.Column, p *config.Pipeline, zone *time.Location) (*Plan, error) {
-	source := slices.Concat(table.Columns, table.PartitionKeys)
+	source := table.AllColumns()
 	for _, name := range p.Sink.SkipColumns {
-		if !slices.ContainsFunc(source, func(c hive.Column) bool { return strings.EqualFold(c.Name, name) }) {
+		if hive.IndexOf(source, name) < 0 {
 			return nil, fault.Usagef("sink.skip_columns names %q, which the Hive table lacks; use one of %s", name, namesOf(source))
 		}
 	}
@@ -105,8 +104,7 @@ func Missing(table *hive.Table, target []chtype.Column, p *config.Pipeline) ([]c
 		return nil, err
 	}
 	return slices.DeleteFunc(columns, func(c chtype.Column) bool {
-		isKey := slices.ContainsFunc(table.PartitionKeys, func(key hive.Column) bool { return key.Name == c.Name })
-		return isKey || len(matching(target, c.Name)) > 0
+		return hive.IndexOf(table.PartitionKeys, c.Name) >= 0 || len(matching(target, c.Name)) > 0
 	}), nil
 }
 

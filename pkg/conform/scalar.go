@@ -99,6 +99,26 @@ func (s *scalar) zeroed(data arrow.ArrayData, valid validity) arrow.ArrayData {
 	return column.Assemble(s.out, rows, 0, nil, nil, buffer)
 }
 
+// respelled sends checked fixed-width values as text.
+type respelled struct {
+	slots *scalar
+	spell func(to, slot []byte) []byte
+}
+
+func (*respelled) output() arrow.DataType { return arrow.BinaryTypes.String }
+
+func (r *respelled) convert(in arrow.ArrayData, n *notes) arrow.ArrayData {
+	slots := r.slots.convert(in, n)
+	defer slots.Release()
+	width := widthOf(r.slots.out)
+	values := column.Fixed(slots, width)
+	var scratch []byte
+	return replaceValidity(buildText(r.output(), in.Len(), nil, func(row int) []byte {
+		scratch = r.spell(scratch[:0], values[row*width:][:width])
+		return scratch
+	}), validityOf(slots))
+}
+
 func setZero(slot, zero []byte) { clear(slot[copy(slot, zero):]) }
 
 func widthOf(t arrow.DataType) int { return t.Layout().Buffers[1].ByteWidth }

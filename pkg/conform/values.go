@@ -5,17 +5,12 @@ import (
 	"encoding/binary"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
-func textOf(data arrow.ArrayData) *column.Text {
-	a := array.MakeFromData(data)
-	defer a.Release()
-	return new(column.TextOf(a))
-}
+func textOf(data arrow.ArrayData) *column.Text { return new(column.TextOf(borrow(data))) }
 
 func integers(t hive.Type, in arrow.ArrayData) func(row int) int64 {
 	switch t.Kind {
@@ -76,4 +71,4 @@ func trim(text []byte) []byte { return bytes.Trim(text, " \t\r\n") }
 
 // isBlank reports whether trimmed text stands for NULL: OpenCSVSerde has no other spelling for it,
 // and a string partition key reads as the default partition's name.
-func isBlank(text []byte) bool { return len(text) == 0 || string(text) == "__HIVE_DEFAULT_PARTITION__" }
+func isBlank(text []byte) bool { return len(text) == 0 || string(text) == hive.DefaultPartition }
