@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/term"
@@ -42,7 +43,11 @@ func IsTerminal(out io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-const flushBytes = 64 << 10
+const (
+	flushBytes = 64 << 10
+	// A dictionary can stand for far more text than it holds; such a batch is spelled as it is written.
+	maxPreparedBytes = 8 << 20
+)
 
 // Writer prints rows. Call Flush after the last.
 type Writer struct {
@@ -52,6 +57,7 @@ type Writer struct {
 	keys    [][]byte // of JSONL: what stands before each value
 	grid    *grid    // of Table
 	buffer  []byte
+	texts   sync.Pool // of Prepared
 }
 
 // NewWriter prints rows whose columns have these names.
@@ -79,21 +85,67 @@ func (w *Writer) Write(columns []arrow.Array) error {
 		return nil
 	}
 	for row := range columns[0].Len() {
-		switch w.format {
-		case Table:
-			w.buffer = w.grid.appendValues(w.buffer, columns, row)
-		case JSONL:
-			w.buffer = w.appendJSONL(w.buffer, columns, row)
-		case TSV:
-			w.buffer = w.appendTSV(w.buffer, columns, row)
-		}
-		if len(w.buffer) >= flushBytes {
+		if w.buffer = w.appendRow(w.buffer, columns, row); len(w.buffer) >= flushBytes {
 			if err := w.drain(); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// Prepared is a batch for which as much of the work as possible has been done.
+type Prepared struct {
+	text *[]byte
+	rest []arrow.Array // what is left to spell, if the text is nil
+}
+
+// Prepare spells a batch for WritePrepared. It is safe to call from many goroutines, also during
+// a write. The columns must live until they are written.
+func (w *Writer) Prepare(columns []arrow.Array) Prepared {
+	if w.format == Table || len(columns) == 0 {
+		return Prepared{rest: columns}
+	}
+	text, ok := w.texts.Get().(*[]byte)
+	if !ok {
+		text = new([]byte)
+	}
+	spelled := (*text)[:0]
+	for row := range columns[0].Len() {
+		if spelled = w.appendRow(spelled, columns, row); len(spelled) > maxPreparedBytes {
+			return Prepared{rest: columns}
+		}
+	}
+	*text = spelled
+	return Prepared{text: text}
+}
+
+// WritePrepared is Write for what Prepare returned.
+func (w *Writer) WritePrepared(p Prepared) error {
+	if p.text == nil {
+		return w.Write(p.rest)
+	}
+	defer w.texts.Put(p.text)
+	if len(w.buffer)+len(*p.text) < flushBytes {
+		w.buffer = append(w.buffer, *p.text...)
+		return nil
+	}
+	if err := w.drain(); err != nil {
+		return err
+	}
+	_, err := w.out.Write(*p.text)
+	return err
+}
+
+func (w *Writer) appendRow(dst []byte, columns []arrow.Array, row int) []byte {
+	switch w.format {
+	case Table:
+		return w.grid.appendValues(dst, columns, row)
+	case JSONL:
+		return w.appendJSONL(dst, columns, row)
+	default:
+		return w.appendTSV(dst, columns, row)
+	}
 }
 
 // Flush prints the rows that are held back.
@@ -105,6 +157,9 @@ func (w *Writer) Flush() error {
 }
 
 func (w *Writer) drain() error {
+	if len(w.buffer) == 0 {
+		return nil
+	}
 	_, err := w.out.Write(w.buffer)
 	w.buffer = w.buffer[:0]
 	return err

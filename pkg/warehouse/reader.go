@@ -69,7 +69,9 @@ func readColumns(serDe string, declared []hive.Column) []hive.Column {
 func IsText(s hive.Storage) bool { return kindOf(s) == textFile }
 
 // Tailable reports whether the file at path can be read while it grows.
-func Tailable(s hive.Storage, path string) bool { return IsText(s) && text.Tailable(path, s.Properties) }
+func Tailable(s hive.Storage, path string) bool {
+	return IsText(s) && text.Tailable(path, s.Properties)
+}
 
 // Options has what the table decides about reading a partition's files. The caller adds Select
 // and ChunkBytes.

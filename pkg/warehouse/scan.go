@@ -3,6 +3,7 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -60,6 +61,9 @@ type Report struct {
 	LikelyDelimiter, SuspectFile string
 }
 
+// ErrEnough, returned by a step, ends a scan early and without an error.
+var ErrEnough = errors.New("enough rows")
+
 // Scan reads rows as Hive's SELECT does. It stops at the first error.
 func (t *Table) Scan(ctx context.Context, scan Scan) error {
 	scan.Workers = cmp.Or(scan.Workers, runtime.GOMAXPROCS(0))
@@ -81,9 +85,13 @@ func (t *Table) Scan(ctx context.Context, scan Scan) error {
 		return err
 	}
 	defer s.closeAll()
-	return ordered.Map(ctx, s.Workers,
+	err = ordered.Map(ctx, s.Workers,
 		func(ctx context.Context, emit func(piece) error) error { return s.cutAll(ctx, files, emit) },
 		s.work, s.finish)
+	if errors.Is(err, ErrEnough) {
+		return nil
+	}
+	return err
 }
 
 type scanner struct {

@@ -42,6 +42,26 @@ type Table struct {
 
 // Open reads the definition of the table that source names, and refuses one that cannot be read.
 func Open(ctx context.Context, source config.Source, env Env) (*Table, error) {
+	t, err := describe(ctx, source, env)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.locate(); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Describe is Open for a caller that reads no files, so the table needs no location.
+func Describe(ctx context.Context, source config.Source, settings *config.Metastore) (*hive.Table, error) {
+	t, err := describe(ctx, source, Env{Metastore: settings})
+	if err != nil {
+		return nil, err
+	}
+	return t.Table, nil
+}
+
+func describe(ctx context.Context, source config.Source, env Env) (*Table, error) {
 	if err := source.Check(); err != nil {
 		return nil, err
 	}
@@ -58,9 +78,6 @@ func Open(ctx context.Context, source config.Source, env Env) (*Table, error) {
 		return nil, fault.Usagef("table %s: %w", t.FullName(), err)
 	}
 	t.Columns = readColumns(t.Storage.SerDe, t.Columns)
-	if err := t.locate(); err != nil {
-		return nil, err
-	}
 	return t, nil
 }
 
