@@ -48,7 +48,7 @@ func items(node *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{node}
 }
 
-// pairs lists a mapping's entries, those merged in by << first.
+// pairs lists a mapping's entries, then those that << merges in under other keys.
 func (d *decoder) pairs(node *yaml.Node, path string) ([]pair, error) {
 	if node = unalias(node); isNull(node) {
 		return nil, nil
@@ -67,7 +67,7 @@ func (d *decoder) pairs(node *yaml.Node, path string) ([]pair, error) {
 			own = append(own, pair{key, value})
 			continue
 		}
-		for _, source := range slices.Backward(items(value)) {
+		for _, source := range items(value) {
 			if d.merges++; d.merges > maxMerges {
 				return nil, errorAt(key, path, errors.New("too many << merges; use `defaults`"))
 			}
@@ -78,7 +78,12 @@ func (d *decoder) pairs(node *yaml.Node, path string) ([]pair, error) {
 			merged = append(merged, more...)
 		}
 	}
-	return append(merged, own...), nil
+	for _, entry := range merged {
+		if _, taken := seen[strings.ToLower(entry.key.Value)]; !taken {
+			seen[strings.ToLower(entry.key.Value)], own = entry.key.Line, append(own, entry)
+		}
+	}
+	return own, nil
 }
 
 func (d *decoder) section(node *yaml.Node, into reflect.Value, path string) error {
