@@ -20,6 +20,7 @@ const version = 1
 const (
 	keyManifest = "manifest"
 	keyPaused   = "paused"
+	keyCounter  = "counter"
 	keyRequest  = "request/"
 	keyHealth   = "health/"
 )
@@ -69,6 +70,8 @@ type Health struct {
 type State struct {
 	Manifest *Manifest // nil until ingest has started once
 	Paused   bool
+	// Counter names the embedded NATS that last took over the numbering, if one has.
+	Counter  string
 	Requests map[Task]string // to the latest request's ID
 	Health   map[Worker]Health
 }
@@ -93,6 +96,9 @@ func (h Health) Record(topic string) log.Record {
 // PausedRecord stores whether the pipeline is paused.
 func PausedRecord(topic string, paused bool) log.Record { return put(topic, keyPaused, paused) }
 
+// CounterRecord stores State.Counter.
+func CounterRecord(topic, counter string) log.Record { return put(topic, keyCounter, counter) }
+
 // with returns the state after these records.
 func (s State) with(records []log.Record) (State, error) {
 	requests, health := map[Task]string{}, map[Worker]Health{}
@@ -107,6 +113,8 @@ func (s State) with(records []log.Record) (State, error) {
 			err = stored.Decode(version, r.Value, s.Manifest)
 		case key == keyPaused:
 			err = stored.Decode(version, r.Value, &s.Paused)
+		case key == keyCounter:
+			err = stored.Decode(version, r.Value, &s.Counter)
 		case strings.HasPrefix(key, keyRequest):
 			var request Request
 			err = stored.Decode(version, r.Value, &request)

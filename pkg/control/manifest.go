@@ -22,7 +22,9 @@ type Manifest struct {
 	// Settings holds those that cannot change under the state, by name.
 	Settings map[string]string `json:"settings"`
 
-	Source   string          `json:"source"` // the table's name and location
+	Database string          `json:"database,omitempty"` // of the source
+	Name     string          `json:"name"`
+	Location string          `json:"location"`
 	Columns  []Column        `json:"columns"`
 	Keys     []Column        `json:"partition_keys"`
 	TargetID string          `json:"target_id"`
@@ -36,12 +38,28 @@ type Column struct {
 }
 
 // NewManifest starts an incarnation.
-func NewManifest(p *config.Pipeline) Manifest {
-	return Manifest{Incarnation: NewToken(), Key: fingerprint.NewKey(), Settings: fixedSettings(p)}
+func NewManifest(p *config.Pipeline, source *hive.Table) Manifest {
+	return Manifest{
+		Incarnation: NewToken(), Key: fingerprint.NewKey(), Settings: fixedSettings(p),
+		Database: source.Database, Name: source.Name, Location: source.Storage.Location,
+		Columns: describe(source.Columns), Keys: describe(source.PartitionKeys),
+	}
 }
 
-// Describe spells columns for a manifest.
-func Describe(columns []hive.Column) []Column {
+// Source names the source table and its location.
+func (m *Manifest) Source() string {
+	return (&hive.Table{Database: m.Database, Name: m.Name}).FullName() + " at " + m.Location
+}
+
+// CheckTarget refuses a target table other than the one that the state was built for.
+func (m *Manifest) CheckTarget(id string) error {
+	if id == m.TargetID {
+		return nil
+	}
+	return fault.Usagef("table %s has been dropped and created again, so the pipeline's state no longer says what it holds: stop the pipeline and run `hivetail reset` on it to load the table afresh", m.Settings["sink.table"])
+}
+
+func describe(columns []hive.Column) []Column {
 	described := make([]Column, len(columns))
 	for i, c := range columns {
 		described[i] = Column{c.Name, c.Type.String()}
@@ -49,7 +67,7 @@ func Describe(columns []hive.Column) []Column {
 	return described
 }
 
-// Table is the source table's columns and partition keys.
+// Table is the source table, without its format.
 func (m *Manifest) Table() (*hive.Table, error) {
 	var all []hive.Column
 	for _, c := range slices.Concat(m.Columns, m.Keys) {
@@ -59,7 +77,10 @@ func (m *Manifest) Table() (*hive.Table, error) {
 		}
 		all = append(all, hive.Column{Name: c.Name, Type: t})
 	}
-	return &hive.Table{Columns: slices.Clip(all[:len(m.Columns)]), PartitionKeys: all[len(m.Columns):]}, nil
+	return &hive.Table{
+		Database: m.Database, Name: m.Name, Storage: hive.Storage{Location: m.Location},
+		Columns: slices.Clip(all[:len(m.Columns)]), PartitionKeys: all[len(m.Columns):],
+	}, nil
 }
 
 func fixedSettings(p *config.Pipeline) map[string]string {
@@ -83,15 +104,15 @@ func fixedSettings(p *config.Pipeline) map[string]string {
 	return settings
 }
 
-// Changed explains that something differs from what the state was built for.
-func Changed(what, was, is string) error {
+// changed explains that something differs from what the state was built for.
+func changed(what, was, is string) error {
 	spell := func(value string) string {
 		if value == "" {
 			return "not set"
 		}
 		return fmt.Sprintf("%q", value)
 	}
-	return fault.Usagef("%s is %s, but the pipeline's state was built when it was %s: change it back, or start again without that state by giving the pipeline a new name",
+	return fault.Usagef("%s is %s, but the pipeline's state was built when it was %s: change it back, or stop the pipeline and run `hivetail reset` on it",
 		what, spell(is), spell(was))
 }
 
@@ -100,7 +121,7 @@ func (m *Manifest) Check(p *config.Pipeline) error {
 	now := fixedSettings(p)
 	for _, name := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(m.Settings))))) {
 		if now[name] != m.Settings[name] {
-			return Changed(name, m.Settings[name], now[name])
+			return changed(name, m.Settings[name], now[name])
 		}
 	}
 	return nil
@@ -110,10 +131,10 @@ func (m *Manifest) Check(p *config.Pipeline) error {
 // counts in the state, columns can only be added.
 func (m *Manifest) CheckSource(now *Manifest, stateful bool) error {
 	switch {
-	case now.Source != m.Source:
-		return Changed("the source", m.Source, now.Source)
+	case now.Source() != m.Source():
+		return changed("the source", m.Source(), now.Source())
 	case !slices.Equal(now.Keys, m.Keys):
-		return Changed("the table's partitioning", fmt.Sprint(m.Keys), fmt.Sprint(now.Keys))
+		return changed("the table's partitioning", fmt.Sprint(m.Keys), fmt.Sprint(now.Keys))
 	}
 	for i, was := range m.Columns {
 		is := ""
@@ -121,7 +142,7 @@ func (m *Manifest) CheckSource(now *Manifest, stateful bool) error {
 			is = now.Columns[i].String()
 		}
 		if stateful && is != was.String() {
-			return Changed(fmt.Sprintf("column %d of the table", i+1), was.String(), is)
+			return changed(fmt.Sprintf("column %d of the table", i+1), was.String(), is)
 		}
 	}
 	return nil

@@ -8,13 +8,14 @@ import (
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/control"
 	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/hive"
 )
 
 func TestManifestNamesTheSettingThatChanged(t *testing.T) {
 	pipeline := func() *config.Pipeline {
 		return &config.Pipeline{Shards: 2, Dedup: &config.Dedup{Key: []string{"a"}}, Sink: config.Sink{Table: "db.t"}}
 	}
-	manifest := control.NewManifest(pipeline())
+	manifest := control.NewManifest(pipeline(), &hive.Table{Name: "t"})
 	for want, change := range map[string]func(*config.Pipeline){
 		`shards is "3", but the pipeline's state was built when it was "2"`: func(p *config.Pipeline) { p.Shards = 3 },
 		`dedup.key is "the whole row"`:                                      func(p *config.Pipeline) { p.Dedup.Key = nil },

@@ -19,7 +19,7 @@ const silence = 3 * progress.PulseInterval
 func (t *Tracker) summarize(state control.State, now time.Time) *Pipeline {
 	p := &Pipeline{Name: t.pipeline.Name, Target: t.pipeline.Sink.Table, At: now, Paused: state.Paused, Partitions: t.partitions()}
 	if state.Manifest != nil {
-		p.Started, p.Source = true, state.Manifest.Source
+		p.Started, p.Source = true, state.Manifest.Source()
 	}
 	for _, partition := range p.Partitions {
 		p.Rows.add(partition.Rows)
