@@ -24,6 +24,17 @@ const (
 	First Form = "first"
 )
 
+// Valid reports whether f is one of the forms.
+func (f Form) Valid() bool { return f == Set || f == List || f == First }
+
+// Field is the name under which answers give a group's values.
+func (f Form) Field() string {
+	if f == First {
+		return "value"
+	}
+	return "values"
+}
+
 // Place says where a batch's rows lie in the source.
 type Place struct {
 	Partition string
@@ -103,12 +114,21 @@ type Groups struct {
 	key      []byte
 	values   keyList
 	err      error
+
+	skip, take int // the window of each group's values
+	passed     int // values of a list that lay before it
 }
 
 // NewGroups refuses a group whose values take more than maxBytes.
 func NewGroups(stream *Stream, spec Spec, form Form, maxBytes int64) *Groups {
-	return &Groups{stream: stream, shapes: shapesOf(spec.Key), form: form, maxBytes: min(maxBytes, 1<<30), more: stream.Next()}
+	return &Groups{stream: stream, shapes: shapesOf(spec.Key), form: form, maxBytes: min(maxBytes, 1<<30), more: stream.Next(), take: math.MaxInt / 2}
 }
+
+// Window limits the next group, which must be the stream's last, to take values after the first skip.
+func (g *Groups) Window(skip, take int) { g.skip, g.take = skip, take }
+
+// Continues reports whether the group has values after its window.
+func (g *Groups) Continues() bool { return g.passed+len(g.values.entries)-g.skip > g.take }
 
 // Next moves to the following group. After false, see Err.
 func (g *Groups) Next() bool {
@@ -123,15 +143,15 @@ func (g *Groups) Next() bool {
 	}
 	g.key = append(g.key[:0], first[:len(first)-len(rest)]...)
 	g.values.reset()
-	for ; g.more && bytes.HasPrefix(g.stream.Key(), g.key); g.more = g.stream.Next() {
-		if g.err = g.take(g.stream.Key()[len(g.key):]); g.err != nil {
+	for ; g.more && !g.Continues() && bytes.HasPrefix(g.stream.Key(), g.key); g.more = g.stream.Next() {
+		if g.err = g.add(g.stream.Key()[len(g.key):]); g.err != nil {
 			return false
 		}
 	}
 	return g.stream.Err() == nil
 }
 
-func (g *Groups) take(placed []byte) error {
+func (g *Groups) add(placed []byte) error {
 	if len(placed) == 1 || g.form == First && len(g.values.entries) > 0 {
 		return nil
 	}
@@ -140,13 +160,15 @@ func (g *Groups) take(placed []byte) error {
 		return errKey
 	}
 	start := len(g.values.arena)
-	g.values.arena = append(g.values.arena, value...)
-	if g.form == Set {
+	switch {
+	case g.form == Set:
+		g.values.arena = append(g.values.arena, value...)
 		g.values.add(start, 1, math.MaxInt)
-	} else {
-		for range g.stream.Count() {
-			g.values.push(start, 1)
-		}
+	case g.form == List && g.passed < g.skip:
+		g.passed++
+	default:
+		g.values.arena = append(g.values.arena, value...)
+		g.values.push(start, 1)
 	}
 	if g.values.bytes() > g.maxBytes {
 		return fmt.Errorf("one group has more than %d values, which is too many for one row: raise --memory, or group by more columns", len(g.values.entries)-1)
@@ -167,7 +189,8 @@ func (g *Groups) AppendValues(dst []byte) []byte {
 		return append(dst, g.values.key(0)...)
 	}
 	dst = append(dst, tagValue)
-	for i := range g.values.entries {
+	first := g.skip - g.passed
+	for i := first; i < min(first+g.take, len(g.values.entries)); i++ {
 		dst = append(append(dst, 1), g.values.key(i)...)
 	}
 	return append(dst, 0)

@@ -217,6 +217,9 @@ func wordFloat(word uint64) float64 {
 	return math.Float64frombits(word &^ signBit)
 }
 
+// NullKey is the key of one NULL.
+func NullKey() []byte { return []byte{tagNull} }
+
 // Key is the key of the columns' first row.
 func Key(types []hive.Type, columns []arrow.Array) ([]byte, error) {
 	encode, err := encoding{}.columns(types, columns)

@@ -2,6 +2,7 @@ package tally
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -64,23 +65,23 @@ type Stream struct {
 	cursors []cursor
 	// losers is a tournament: losers[0] is the cursor with the least key, and node i, whose parent is
 	// i/2, holds the cursor that lost there. Cursor c enters at node (c+len(cursors))/2.
-	losers []uint64
-	filter Filter
-	key    []byte
-	count  int64
-	err    error
+	losers          []uint64
+	filter          Filter
+	endHigh, endLow uint64 // the head of filter.To
+	key             []byte
+	count           int64
+	err             error
 }
 
 // Filter narrows a stream. The zero Filter passes everything.
 type Filter struct {
 	From     []byte // the least key
-	Prefix   []byte // with which a key starts; From is at least this
+	To       []byte // if set, the least that is too high
 	MinCount int64
-	Limit    int64 // if above 0, the most entries to give
 }
 
 // Only passes the keys that start with prefix: one value's count, or one group's values.
-func Only(prefix []byte) Filter { return Filter{From: prefix, Prefix: prefix} }
+func Only(prefix []byte) Filter { return Filter{From: prefix, To: After(prefix)} }
 
 // After is the least key above all that start with prefix.
 func After(prefix []byte) []byte {
@@ -88,14 +89,30 @@ func After(prefix []byte) []byte {
 	return append(slices.Clip(prefix), 0xff)
 }
 
-// Merge reads no page before the first Next.
-func Merge(runs []Pages, filter Filter) *Stream {
+// Merge reads no page before the first Next, and none after ctx has ended.
+func Merge(ctx context.Context, runs []Pages, filter Filter) *Stream {
+	s := merge(runs, filter)
+	for i, pages := range runs {
+		s.cursors[i].next = func() ([]byte, error) {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			return pages()
+		}
+	}
+	return s
+}
+
+func merge(runs []Pages, filter Filter) *Stream {
 	s := &Stream{filter: filter, cursors: make([]cursor, len(runs))}
 	for i, pages := range runs {
 		s.cursors[i].next = pages
 	}
-	if filter.Limit <= 0 {
-		s.filter.Limit = math.MaxInt64
+	s.endHigh, s.endLow = math.MaxUint64, math.MaxUint64
+	if len(filter.To) > 0 {
+		var head [headBytes]byte
+		copy(head[:], filter.To)
+		s.endHigh, s.endLow = binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:])
 	}
 	return s
 }
@@ -125,7 +142,7 @@ func (s *Stream) start() {
 
 // Next moves to the following entry. After false, see Err.
 func (s *Stream) Next() bool {
-	if len(s.cursors) == 0 || s.filter.Limit == 0 {
+	if len(s.cursors) == 0 {
 		return false
 	}
 	if s.losers == nil {
@@ -135,7 +152,7 @@ func (s *Stream) Next() bool {
 	for s.err == nil {
 		winner := losers[0]
 		c := &cursors[winner]
-		if c.key == nil || len(s.filter.Prefix) > 0 && !bytes.HasPrefix(c.key, s.filter.Prefix) {
+		if c.high >= s.endHigh && (c.high > s.endHigh || c.low >= s.endLow) && (c.key == nil || bytes.Compare(c.key, s.filter.To) >= 0) {
 			return false
 		}
 		s.keep(c.key)
@@ -159,7 +176,6 @@ func (s *Stream) Next() bool {
 		losers[0] = winner
 		if count >= s.filter.MinCount {
 			s.count = count
-			s.filter.Limit--
 			return true
 		}
 	}

@@ -61,7 +61,7 @@ func (t *Tally) mergeMemory(from int) error {
 		return nil
 	}
 	merged := new(Run)
-	err := merged.writer().copy(Merge(Snapshot{memory: t.memory[from:]}.Pages(nil, nil), Filter{}))
+	err := merged.writer().copy(merge(Snapshot{memory: t.memory[from:]}.Pages(nil, nil), Filter{}))
 	t.memory = append(slices.Delete(t.memory, from, len(t.memory)), merged)
 	return err
 }
@@ -98,7 +98,7 @@ func (t *Tally) Flush(batch *spill.Batch) error {
 	}
 	run := batch.NewRun()
 	w := pageWriter{emit: func(last, page []byte) error { return batch.Add(&run, last, page) }}
-	if err := w.copy(Merge(Snapshot{t.memory, t.disk[from:]}.Pages(view, nil), Filter{})); err != nil {
+	if err := w.copy(merge(Snapshot{t.memory, t.disk[from:]}.Pages(view, nil), Filter{})); err != nil {
 		return err
 	}
 	t.memory, t.disk = nil, append(t.disk[:from:from], run)

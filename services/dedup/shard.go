@@ -3,6 +3,7 @@ package dedup
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/spill"
@@ -19,6 +20,7 @@ type shard struct {
 	service *Service
 	index   int
 	account *spill.Account
+	working atomic.Bool // Work is running, so no peer has the shard
 
 	guard  chan struct{} // a lock that can be waited for with a context
 	state  *state        // nil until needed, and after a failure
@@ -119,6 +121,7 @@ func (sh *shard) evict() error {
 func (sh *shard) disown() {
 	sh.guard <- struct{}{}
 	defer sh.unlock()
+	sh.working.Store(false)
 	if sh.owned = false; sh.busy {
 		sh.discard()
 	}

@@ -24,6 +24,7 @@ type state struct {
 }
 
 type partition struct {
+	values      []string // of the partition keys, once a question has needed them
 	generations []generation
 	// parts may lack a generation with no rows. During a restore it may hold ones that are not yet
 	// listed, since compaction keeps only the last list.

@@ -52,6 +52,7 @@ func (s *Service) Work(ctx context.Context, owner log.Shard) error {
 		return fmt.Errorf("topic %s has a shard %d, but the pipeline has %d shards", o.Topics.Raw, owner.Index(), len(s.shards))
 	}
 	w := &worker{shard: s.shards[owner.Index()], options: o, owner: owner, next: owner.Position().Offset}
+	w.working.Store(true)
 	defer w.disown()
 	if err := w.recover(ctx); err != nil {
 		return err
