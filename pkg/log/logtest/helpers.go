@@ -15,7 +15,7 @@ import (
 // Topic creates a topic under a name of its own.
 func Topic(t testing.TB, l log.Log, spec log.Topic) string {
 	t.Helper()
-	spec.Name = "test." + rand.Text()
+	spec.Name = "test." + rand.Text() + ".topic"
 	spec.Shards = max(spec.Shards, 1)
 	require.NoError(t, l.Ensure(t.Context(), spec))
 	return spec.Name

@@ -59,7 +59,7 @@ func existingTopicsAreChecked(t *testing.T, s suite) {
 }
 
 func missingTopic(t *testing.T, s suite) {
-	missing := s.in + ".missing"
+	missing := s.in + "-missing"
 	require.ErrorIs(t, s.Put(t.Context(), text(missing, "x")), log.ErrNoTopic)
 	_, err := s.Bounds(t.Context(), missing, 0)
 	require.ErrorIs(t, err, log.ErrNoTopic)

@@ -1,0 +1,144 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/log"
+)
+
+// How old a description of a topic may be.
+const (
+	recently = 30 * time.Second
+	ever     = time.Duration(1<<63 - 1)
+)
+
+// topic is a description, which never changes. Its ID stays that of the first description of the name.
+type topic struct {
+	log.Topic // Compacted is known only after Ensure
+	id        [16]byte
+	leaders   []string // addresses by shard; empty during an election
+	seen      time.Time
+}
+
+func (t *topic) identity() string { return fmt.Sprintf("%x", t.id) }
+
+// family is the start of the names of the topics that share one fate: those of a pipeline.
+func family(topic string) string { return topic[:strings.LastIndex(topic, ".")+1] }
+
+func replaced(topic string) error {
+	return fault.Usagef("Kafka topic %s has been deleted since the pipeline began: to start the pipeline afresh, stop hivetail and delete every topic whose name starts with %q",
+		topic, family(topic))
+}
+
+func (l *Log) known(name string) *topic {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.topics[name]
+}
+
+// topic describes a topic, asking Kafka unless it has done so within maxAge.
+func (l *Log) topic(ctx context.Context, name string, maxAge time.Duration) (*topic, error) {
+	if t := l.known(name); t != nil && time.Since(t.seen) < maxAge {
+		return t, nil
+	}
+	if err := l.confirm(ctx, name); err != nil {
+		return nil, err
+	}
+	return l.known(name), nil
+}
+
+// shard describes a topic that must have a shard.
+func (l *Log) shard(ctx context.Context, name string, index int, maxAge time.Duration) (*topic, error) {
+	t, err := l.topic(ctx, name, maxAge)
+	if err == nil && (index < 0 || index >= t.Shards) {
+		return nil, fault.Usagef("topic %s has no shard %d: its shards are 0 to %d", name, index, t.Shards-1)
+	}
+	return t, err
+}
+
+// confirm checks that topics exist, and are those that this process has known by their names.
+func (l *Log) confirm(ctx context.Context, names ...string) error {
+	for tries := 0; ; tries++ {
+		missing, _, err := l.describe(ctx, names...)
+		if err != nil || len(missing) == 0 {
+			return err
+		}
+		if l.known(missing[0]) == nil {
+			return settled{fmt.Errorf("%w: %s", log.ErrNoTopic, missing[0])}
+		}
+		// The broker that was asked may not have heard of a new topic yet.
+		if tries == 8 {
+			return settled{fmt.Errorf("%w: %w", log.ErrNoTopic, replaced(missing[0]))}
+		}
+		select {
+		case <-time.After(backoff(tries)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// describe notes what Kafka says of topics now.
+func (l *Log) describe(ctx context.Context, names ...string) (missing []string, brokers int, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.AllowAutoTopicCreation = false
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	err = l.persist(ctx, func(ctx context.Context) error {
+		response, err := request.RequestWith(ctx, l.client)
+		if err != nil {
+			return err
+		}
+		if len(response.Topics) != len(names) {
+			return errNoAnswer
+		}
+		missing, brokers = nil, len(response.Brokers)
+		addresses := map[int32]string{}
+		for _, b := range response.Brokers {
+			addresses[b.NodeID] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+		}
+		for _, t := range response.Topics {
+			if err := codeError(t.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+				missing = append(missing, *t.Topic)
+			} else if err != nil {
+				return fmt.Errorf("topic %s: %w", *t.Topic, err)
+			} else if err := l.note(t, addresses); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return missing, brokers, err
+}
+
+func (l *Log) note(found kmsg.MetadataResponseTopic, addresses map[int32]string) error {
+	t := &topic{Topic: log.Topic{Name: *found.Topic, Shards: len(found.Partitions)}, id: found.TopicID, seen: time.Now()}
+	t.leaders = make([]string, t.Shards)
+	for _, p := range found.Partitions {
+		if int(p.Partition) >= t.Shards {
+			return errNoAnswer
+		}
+		t.leaders[p.Partition] = addresses[p.Leader]
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if earlier := l.topics[t.Name]; earlier != nil {
+		if earlier.id != t.id {
+			return replaced(t.Name)
+		}
+		t.Compacted = earlier.Compacted
+	}
+	l.topics[t.Name] = t
+	return nil
+}
