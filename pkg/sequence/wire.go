@@ -7,7 +7,10 @@ import (
 	"github.com/hivetail/hivetail/pkg/fault"
 )
 
-// Operation is the last token but one of a request's subject.
+// HTTPPath is followed by a named sequence's name in idgen's HTTP API.
+const HTTPPath = "/api/v1/sequences/"
+
+// Operation is the part of a request's subject that says what to do.
 type Operation string
 
 // The operations of Leaser and of Named.
