@@ -16,9 +16,8 @@ type Values[T arrow.FixedWidthType] struct {
 
 // NewValues returns n slots that are not zeroed.
 func NewValues[T arrow.FixedWidthType](n int) Values[T] {
-	var one [1]T
-	buffer := column.NewBuffer(n * len(arrow.GetBytes(one[:])))
-	return Values[T]{buffer: buffer, Slots: arrow.GetData[T](buffer.Bytes())}
+	buffer, slots := column.NewValues[T](n)
+	return Values[T]{buffer: buffer, Slots: slots}
 }
 
 // Dense makes an array of v, whose first slots are the dense values of m.
@@ -74,21 +73,14 @@ func Struct(t arrow.DataType, m Mask, fields ...arrow.Array) arrow.Array {
 
 // assemble makes an array that takes over buffers and children.
 func assemble(t arrow.DataType, m Mask, buffers []*memory.Buffer, children ...arrow.Array) arrow.Array {
-	buffers = append([]*memory.Buffer{m.bitmap()}, buffers...)
 	childData := make([]arrow.ArrayData, len(children))
 	for i, child := range children {
 		childData[i] = child.Data()
-	}
-	data := array.NewData(t, m.Len, buffers, childData, m.Len-m.Valid, 0)
-	defer data.Release()
-	for _, buffer := range buffers {
-		if buffer != nil {
-			buffer.Release()
-		}
-	}
-	for _, child := range children {
+		childData[i].Retain()
 		child.Release()
 	}
+	data := column.Assemble(t, m.Len, m.Len-m.Valid, childData, append([]*memory.Buffer{m.bitmap()}, buffers...)...)
+	defer data.Release()
 	return array.MakeFromData(data)
 }
 

@@ -3,6 +3,7 @@ package columnar
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/dustin/go-humanize"
 )
@@ -19,9 +20,10 @@ const (
 // ErrDamaged marks bytes that are not a valid file.
 var ErrDamaged = errors.New("the file is damaged or incomplete")
 
-// Damagedf makes an ErrDamaged that says what is wrong.
+// Damagedf makes an ErrDamaged that says what is wrong. It wraps no cause: a decoder's io.EOF must
+// not pass for the end of the rows.
 func Damagedf(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", ErrDamaged, fmt.Errorf(format, args...))
+	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
 // TooLarge refuses something that passes a limit in bytes.
@@ -44,8 +46,8 @@ func guard(f func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case error:
-			err = Damagedf("%w", cause)
+		case runtime.Error:
+			err = fmt.Errorf("%w: %w", ErrDamaged, cause)
 		default:
 			err = Damagedf("%v", cause)
 		}

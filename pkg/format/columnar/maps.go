@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/hivetail/hivetail/pkg/column"
 )
@@ -16,35 +15,26 @@ const smallMap = 12
 
 // Map makes a map array, which takes over keys and values. Of entries with the same key the last
 // stays, as in Hive. Entries with a NULL key are dropped, since Arrow has no place for them.
-func (o Offsets) Map(t arrow.DataType, keys, values arrow.Array) (arrow.Array, error) {
+func (o Offsets) Map(t arrow.DataType, keys, values arrow.Array) arrow.Array {
 	dropped := droppedEntries(o.Ends, keys)
 	entries := Struct(t.(*arrow.MapType).Elem(), Full(keys.Len()), keys, values)
 	if len(dropped) == 0 {
-		return o.List(t, entries), nil
+		return o.List(t, entries)
 	}
 	defer entries.Release()
-	var kept []arrow.Array
-	start := 0
-	for _, end := range append(dropped, entries.Len()) {
-		if end > start || len(kept) == 0 {
-			run := array.NewSlice(entries, int64(start), int64(end))
-			defer run.Release()
-			kept = append(kept, run)
-		}
-		start = end + 1
-	}
-	before := 0
+	kept := make([]int32, 0, entries.Len())
+	entry := 0
 	for i, end := range o.Ends {
-		for before < len(dropped) && dropped[before] < int(end) {
-			before++
+		for ; entry < int(end); entry++ {
+			if len(dropped) > 0 && dropped[0] == entry {
+				dropped = dropped[1:]
+			} else {
+				kept = append(kept, int32(entry))
+			}
 		}
-		o.Ends[i] -= int32(before)
+		o.Ends[i] = int32(len(kept))
 	}
-	joined, err := array.Concatenate(kept, memory.DefaultAllocator)
-	if err != nil {
-		return nil, err
-	}
-	return o.List(t, joined), nil
+	return o.List(t, column.Take(entries, kept))
 }
 
 // droppedEntries lists, in order, the entries whose key is NULL or comes again in the same map.
@@ -101,7 +91,8 @@ func keyBytes(keys arrow.Array) func(int) []byte {
 		return text.Entry
 	case arrow.FixedWidthDataType:
 		width := t.Bytes()
-		return func(i int) []byte { return keys.Data().Buffers()[1].Bytes()[i*width:][:width] }
+		data := column.Fixed(keys.Data(), width)
+		return func(i int) []byte { return data[i*width:][:width] }
 	}
 	return nil
 }

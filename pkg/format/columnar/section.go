@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/hivetail/hivetail/pkg/column"
+	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/format"
 )
 
@@ -65,6 +66,8 @@ func readFull(in format.Input, p []byte, offset int64) error {
 	switch {
 	case n == len(p):
 		return nil
+	case fault.IsUnavailable(err) && errors.Is(err, io.EOF): // a connection's end, not the file's
+		return fault.Unavailablef("%v", err)
 	case err == nil, errors.Is(err, io.EOF):
 		return Damagedf("it ends before its listed size of %d bytes", in.Size)
 	}

@@ -1,7 +1,6 @@
 package orc
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,6 +19,7 @@ const (
 
 // footer is what the end of a file says of it.
 type footer struct {
+	marked    bool // it ends in the magic, which Hive 0.11 could leave out
 	codec     codec
 	version   []int64
 	stripes   []stripeInfo
@@ -68,6 +68,10 @@ func readFooter(in format.Input) (*footer, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Without the mark, the last bytes of a cut file can pass for a footer with nothing in it.
+	if !f.marked && len(f.stripes) == 0 && offset != int64(len(magic)) {
+		return nil, noFooter()
+	}
 	left := rows
 	for _, s := range f.stripes {
 		left = max(left-s.rows, -1)
@@ -75,9 +79,7 @@ func readFooter(in format.Input) (*footer, error) {
 	if left != 0 {
 		return nil, columnar.Damagedf("its stripes do not hold the %d rows that its footer counts", rows)
 	}
-	if rows > 0 || len(types) > 0 {
-		f.root, err = parseSchema(types)
-	}
+	f.root, err = parseSchema(types)
 	return f, err
 }
 
@@ -89,12 +91,8 @@ func (f *footer) readPostscript(in format.Input) (offset, size int64, err error)
 		return 0, 0, err
 	}
 	tail, length = tail[:len(tail)-1], int64(tail[len(tail)-1])
-	if length == 0 || length > int64(len(tail)) {
-		return 0, 0, noPostscript(in)
-	}
 	var compression, blockBytes int64
-	var marked bool
-	err = eachField(tail[int64(len(tail))-length:], func(field field) (err error) {
+	err = eachField(tail[max(int64(len(tail))-length, 0):], func(field field) (err error) {
 		switch field.number {
 		case 1:
 			size = field.value
@@ -105,28 +103,32 @@ func (f *footer) readPostscript(in format.Input) (offset, size int64, err error)
 		case 4:
 			f.version, err = appendRepeated(f.version, field)
 		case 8000:
-			marked = string(field.bytes) == magic
+			f.marked = string(field.bytes) == magic
 		}
 		return err
 	})
-	// Hive 0.11 could leave the mark out.
-	if err != nil || !marked && (size == 0 || !startsWithMagic(in)) {
-		return 0, 0, noPostscript(in)
+	if err != nil || !f.marked {
+		if err := checkHeader(in); err != nil {
+			return 0, 0, err
+		}
 	}
-	f.codec, err = newCodec(compression, cmp.Or(blockBytes, defaultBlockBytes))
+	if err != nil || size == 0 {
+		return 0, 0, noFooter()
+	}
+	if f.codec, err = newCodec(compression, cmp.Or(blockBytes, defaultBlockBytes)); err != nil && !f.marked {
+		err = noFooter()
+	}
 	return in.Size - 1 - length - size, size, err
 }
 
-func startsWithMagic(in format.Input) bool {
-	head, err := columnar.ReadAt(in, 0, int64(len(magic)))
-	return err == nil && bytes.Equal(head, []byte(magic))
-}
+func noFooter() error { return columnar.Damagedf("it does not end in an ORC footer") }
 
-func noPostscript(in format.Input) error {
-	if startsWithMagic(in) {
-		return columnar.Damagedf("it does not end in an ORC footer")
+func checkHeader(in format.Input) error {
+	head, err := columnar.ReadAt(in, 0, min(in.Size, int64(len(magic))))
+	if err == nil && string(head) != magic {
+		return errors.New("it is not an ORC file; correct the table's format or move the file")
 	}
-	return errors.New("it is not an ORC file; correct the table's format or move the file")
+	return err
 }
 
 func newCodec(compression, blockBytes int64) (codec, error) {

@@ -86,7 +86,7 @@ func (v *collections) read(m columnar.Mask) (arrow.Array, error) {
 	if len(children) == 1 {
 		return offsets.List(v.typ, children[0]), nil
 	}
-	return offsets.Map(v.typ, children[0], children[1])
+	return offsets.Map(v.typ, children[0], children[1]), nil
 }
 
 type unions struct {

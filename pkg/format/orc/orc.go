@@ -32,7 +32,7 @@ type file struct {
 func parse(in format.Input, o format.Options) (columnar.File, error) {
 	result := columnar.File{GroupName: "stripe"}
 	footer, err := readFooter(in)
-	if err != nil || footer.root == nil {
+	if err != nil {
 		return result, err
 	}
 	root := footer.root

@@ -37,7 +37,7 @@ func header(b []byte) (size int, plain bool) {
 func (c codec) decodeBlock(dst, src []byte) (int, error) {
 	n, err := c.decode(dst[:c.blockBytes], src)
 	if err != nil {
-		return 0, columnar.Damagedf("%w", err)
+		return 0, columnar.Damagedf("%v", err)
 	}
 	return n, nil
 }

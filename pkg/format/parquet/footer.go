@@ -57,7 +57,7 @@ func readFooter(in format.Input) (*metadata.FileMetaData, error) {
 	return meta, nil
 }
 
-func badFooter(err error) error { return columnar.Damagedf("its footer does not parse: %w", err) }
+func badFooter(err error) error { return columnar.Damagedf("its footer does not parse: %v", err) }
 
 // checkSchema looks at the shape of the schema before arrow-go does, which would allocate any
 // declared number of children and recurse to any depth.

@@ -91,7 +91,7 @@ func (n *node) build(slots int) (arrow.Array, error) {
 	case hive.Array:
 		return offsets.List(n.typ, children[0]), nil
 	case hive.Map:
-		return offsets.Map(n.typ, children[0], children[1])
+		return offsets.Map(n.typ, children[0], children[1]), nil
 	}
 	return columnar.Struct(n.typ, m, children...), nil
 }

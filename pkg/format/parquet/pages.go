@@ -60,7 +60,7 @@ func (p *pages) next() (file.Page, error) {
 	case p.source.err != nil:
 		return nil, p.source.err
 	case !ok && p.reader.Err() != nil:
-		return nil, columnar.Damagedf("%w", p.reader.Err())
+		return nil, columnar.Damagedf("%v", p.reader.Err())
 	case !ok:
 		return nil, endsEarly()
 	case p.source.summing && p.source.sum != uint32(fields[checksum]):

@@ -107,7 +107,7 @@ func (t *table) startGroup(index int, sections *columnar.Sections) error {
 		}
 		chunk, err := group.ColumnChunk(l.index)
 		if err != nil {
-			return columnar.Damagedf("%w", err)
+			return columnar.Damagedf("%v", err)
 		}
 		if chunk.FilePath() != "" {
 			return errors.New("it keeps its rows in other files, which is not supported")
