@@ -74,11 +74,33 @@ func (c *Client) sessionAt(ctx context.Context, address string, requests func(*c
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
 
-	var stream io.ReadWriter = socket
-	//KERBEROS
+	stream, err := c.secure(socket, address)
+	if err != nil {
+		return err
+	}
 	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(stream),
 		&thrift.TConfiguration{MaxMessageSize: maxStringBytes, TBinaryStrictRead: new(true), TBinaryStrictWrite: new(true)})
 	return requests(&connection{address, socket, thrift.NewTStandardClient(protocol, protocol)})
+}
+
+// secure logs in with Kerberos, if the metastore has a principal.
+func (c *Client) secure(socket net.Conn, address string) (io.ReadWriter, error) {
+	if c.settings.Principal == "" {
+		return socket, nil
+	}
+	gss, err := newGSSContext(c.settings, address[:strings.LastIndex(address, ":")])
+	if err != nil {
+		return nil, err
+	}
+	stream, err := negotiate(socket, gss)
+	if err == nil {
+		return stream, nil
+	}
+	errorf := fault.Unavailablef
+	if fault.IsUsage(err) {
+		errorf = fault.Usagef
+	}
+	return nil, errorf("no Kerberos login to the metastore at %s: %w; check metastore.principal, and that the metastore uses Kerberos", address, err)
 }
 
 type connection struct {

@@ -93,9 +93,12 @@ func (t *Table) RegisteredNames(ctx context.Context, selector *hive.Selector) ([
 func (t *Table) Registered(ctx context.Context, names []string) ([]hive.Partition, error) {
 	partitions, err := t.registered.Partitions(ctx, names)
 	for i := range partitions {
-		location := &partitions[i].Storage.Location
-		if below, ok := strings.CutPrefix(*location, t.registeredAt+"/"); ok && t.registeredAt != "" {
-			*location = t.FS.URL(path.Join(t.Dir, below))
+		own := &partitions[i].Storage
+		if below, ok := strings.CutPrefix(own.Location, t.registeredAt+"/"); ok && t.registeredAt != "" {
+			own.Location = t.FS.URL(path.Join(t.Dir, below))
+		}
+		if own.Columns == nil && own.SerDe != t.Storage.SerDe {
+			own.Columns = t.registered.Columns // as declared, whatever the table's SerDe makes of them
 		}
 	}
 	return partitions, err
