@@ -39,14 +39,15 @@ type HDFS struct {
 	ConfDir   string   // the value for HADOOP_CONF_DIR
 	NameNodes []string // host:port of each
 
-	options   HDFSOptions
-	dir       string
-	jvm       jvm
-	ports     ports
-	superuser config.Kerberos
-	session   *kerberos.Session
-	nameNodes []*process
-	dataNode  *process
+	options    HDFSOptions
+	properties map[string]string
+	dir        string
+	jvm        jvm
+	ports      ports
+	superuser  config.Kerberos
+	session    *kerberos.Session
+	nameNodes  []*process
+	dataNode   *process
 }
 
 // InstallHDFS fetches Hadoop and its Java, unless they are in the cache.
@@ -72,7 +73,7 @@ func (h *HDFS) start(ctx context.Context) error {
 	if err := h.configure(); err != nil {
 		return err
 	}
-	if err := run(h.nameNodeCommand(0, "-format", "-nonInteractive")); err != nil {
+	if err := run(h.nameNodeCommand(0, "-format", "-force")); err != nil {
 		return err
 	}
 	h.nameNodes = make([]*process, len(h.NameNodes))

@@ -58,6 +58,7 @@ func (h *HDFS) configure() (err error) {
 		maps.Copy(properties, h.kerberosProperties())
 	}
 	maps.Copy(properties, h.options.Properties)
+	h.properties = properties
 	return writeFiles(h.ConfDir, map[string]string{
 		"core-site.xml":    siteXML(properties),
 		"hdfs-site.xml":    siteXML(properties),
@@ -66,7 +67,6 @@ func (h *HDFS) configure() (err error) {
 		"webapps/hdfs/empty":     "",
 		"webapps/datanode/empty": "",
 		"webapps/static/empty":   "",
-		"../edits/empty":         "",
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -24,6 +25,7 @@ type process struct {
 	lifeline io.Closer
 	watchdog *exec.Cmd
 	exited   chan struct{}
+	killed   sync.Once
 }
 
 // startProcess starts cmd with its output, unless redirected, appended to the file log.
@@ -67,12 +69,14 @@ func startProcess(name string, cmd *exec.Cmd, log string) (_ *process, err error
 
 // kill sends SIGKILL and waits for the end. It does nothing to a nil or killed process.
 func (p *process) kill() {
-	if p == nil || p.watchdog.ProcessState != nil {
+	if p == nil {
 		return
 	}
-	_ = p.lifeline.Close() // closing a pipe cannot fail
-	_ = p.watchdog.Wait()  // it reports its own SIGKILL
-	<-p.exited
+	p.killed.Do(func() {
+		_ = p.lifeline.Close() // closing a pipe cannot fail
+		_ = p.watchdog.Wait()  // it reports its own SIGKILL
+		<-p.exited
+	})
 }
 
 // await calls ready until it succeeds. If it never does, the process is killed.

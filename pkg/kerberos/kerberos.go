@@ -130,5 +130,7 @@ func loadKeytab(path string) (*keytab.Keytab, error) {
 	if keys.Unmarshal(content) != nil { // its error would quote the keys
 		return nil, fault.Usagef("%s is not a keytab, or is damaged; check kerberos.keytab", path)
 	}
+	// Of keys written in the same second the library takes the first, and the newest comes last.
+	slices.Reverse(keys.Entries)
 	return keys, nil
 }

@@ -53,7 +53,7 @@ func (c *hdfsClient) during(ctx context.Context, call func() error) error {
 		return err
 	}
 	stop := context.AfterFunc(ctx, c.cut)
-	err := call()
+	err := translate(call())
 	if !stop() {
 		c.cut() // now, before anyone else can take the client
 	}

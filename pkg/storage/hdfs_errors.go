@@ -26,6 +26,19 @@ type javaError interface {
 	hdfs.Error
 }
 
+// translate gives exceptions their Go names, which the library does for only some of its calls.
+func translate(err error) error {
+	if remote, ok := errors.AsType[javaError](err); ok {
+		switch exceptionName(remote) {
+		case "FileNotFoundException":
+			return fs.ErrNotExist
+		case "AccessControlException":
+			return fs.ErrPermission
+		}
+	}
+	return err
+}
+
 // isOutage tells a failure that waiting may cure from the cluster's considered answer.
 func isOutage(err error) bool {
 	if remote, ok := errors.AsType[javaError](err); ok {
@@ -45,9 +58,11 @@ func exceptionName(remote javaError) string {
 
 // loginRefusal returns the error to report if a connection failed over who we are, and else nil.
 // The library passes these causes on only as text.
-func loginRefusal(err error, servicePrincipal string) error {
+func loginRefusal(err error, options hdfs.ClientOptions) error {
+	servicePrincipal := options.KerberosServicePrincipleName
 	switch text := err.Error(); {
-	case errors.Is(err, fs.ErrPermission) && servicePrincipal == "":
+	case options.KerberosClient == nil && strings.Contains(text, "unexpected sequence number"):
+		// The NameNode answered the greeting, which it does only to refuse it.
 		return errNeedsKerberos
 	case strings.Contains(text, "Root cause"):
 		return kerberos.Explain(servicePrincipal, err)

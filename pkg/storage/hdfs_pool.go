@@ -102,7 +102,7 @@ func (p *pool) dial(ctx context.Context) (*hdfsClient, error) {
 			p.active.Store(int32(node))
 			return client, nil
 		}
-		if refusal := loginRefusal(err, options.KerberosServicePrincipleName); refusal != nil {
+		if refusal := loginRefusal(err, options); refusal != nil {
 			return nil, refusal
 		}
 		failures = append(failures, p.nameNodes[node]+": "+rootCause(err))
