@@ -20,6 +20,11 @@ func (t Topic) Validate() error {
 	return nil
 }
 
+// InUse is the refusal to delete what a group's members are using.
+func InUse(group string) error {
+	return fault.Usagef("%s is still running: stop it first; one that was killed counts as running for some seconds", group)
+}
+
 // Shape describes what cannot change about a topic, for errors.
 func (t Topic) Shape() string {
 	if t.Compacted {

@@ -109,6 +109,9 @@ type Log interface {
 	Position(ctx context.Context, group, topic string, shard int) (Position, error)
 	// Limits says how much a topic that is not compacted keeps.
 	Limits(ctx context.Context, topic string) (Limits, error)
+	// Delete removes all of a pipeline's topics, and its groups' positions. It is refused while one
+	// of the groups has a member. What is missing already is no error.
+	Delete(ctx context.Context, topics, groups []string) error
 	Close() error
 }
 

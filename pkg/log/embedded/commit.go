@@ -52,7 +52,7 @@ func (l *Log) stage(ctx context.Context, record log.Record, input *shard) (stage
 		return staged{}, log.ErrClosed
 	}
 	room := func() bool {
-		return s == input || !s.queued() || s.BacklogBytes <= l.options.Backlog/int64(s.topic.Shards)
+		return s == input || s.deleted || !s.queued() || s.BacklogBytes <= l.options.Backlog/int64(s.topic.Shards)
 	}
 	if err := l.await(ctx, s, room); err != nil {
 		return staged{}, err
@@ -102,6 +102,14 @@ func (l *Log) commit(records []staged, p *progress) error {
 	defer l.writing.Unlock()
 	if l.failure != nil {
 		return l.failure
+	}
+	for _, r := range records {
+		if r.shard.deleted {
+			return noTopic(r.Topic)
+		}
+	}
+	if p != nil && p.shard.deleted {
+		return noTopic(p.shard.topic.Name)
 	}
 	c := l.index.change()
 	extents := enter(c, records)

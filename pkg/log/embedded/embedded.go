@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -54,6 +55,8 @@ type Log struct {
 	segments *segments // nil in a throwaway log
 	closed   chan struct{}
 
+	stopServing func() // nil if nobody can attach
+
 	// writing orders all changes to the index. It is taken before a shard's reading, and that before mu.
 	writing sync.Mutex
 	failure error // once set, nothing more is written
@@ -62,15 +65,41 @@ type Log struct {
 	// writing and mu, so either is enough to read it.
 	mu     sync.Mutex
 	topics map[string]*topic
-	shards []*shard // by ID
+	shards map[int64]*shard // by ID
+	nextID int64
 	cached int64
 }
 
 var _ log.Log = (*Log)(nil)
 
-// Open opens or creates the log in a directory, and locks it. If another process has it, the error
-// is a *LockedError.
-func Open(dir string, options Options) (*Log, error) { return openOn(vfs.Default, dir, options) }
+// lockPatience covers a command that has attached for a moment, or a process that is ending.
+const lockPatience = 2 * time.Second
+
+// Open opens or creates the log in a directory, and locks it. If another process keeps it for two
+// seconds, the error is a *LockedError. Other processes reach an open log with Attach.
+func Open(dir string, options Options) (*Log, error) {
+	return whileLocked(func() (*Log, error) { return openAndServe(dir, options) })
+}
+
+func whileLocked[L any](attempt func() (L, error)) (L, error) {
+	for began := time.Now(); ; time.Sleep(lockPatience / 100) {
+		l, err := attempt()
+		if !errors.As(err, new(*LockedError)) || time.Since(began) > lockPatience {
+			return l, err
+		}
+	}
+}
+
+func openAndServe(dir string, options Options) (*Log, error) {
+	l, err := openOn(vfs.Default, dir, options)
+	if err != nil {
+		return nil, err
+	}
+	if l.stopServing, err = l.serve(dir); err != nil {
+		l.options.Logger.Warn("other commands cannot reach the embedded log while this process runs", "error", err)
+	}
+	return l, nil
+}
 
 func openOn(disk vfs.FS, dir string, options Options) (*Log, error) {
 	options.Retention = cmp.Or(options.Retention, 1<<30)
@@ -84,8 +113,10 @@ func openOn(disk vfs.FS, dir string, options Options) (*Log, error) {
 	if err == nil {
 		l.segments, err = openSegments(disk, filepath.Join(dir, "segments"), l.index)
 		// A crash may have come between a commit and its tidying.
-		for i := 0; i < len(l.shards) && err == nil; i++ {
-			err = l.tidy(l.shards[i])
+		for _, s := range l.shards {
+			if err == nil {
+				err = l.tidy(s)
+			}
 		}
 		if err == nil {
 			return l, nil
@@ -112,7 +143,7 @@ func start(disk vfs.FS, dir string, options Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{options: options, index: index, closed: make(chan struct{}), topics: map[string]*topic{}}
+	l := &Log{options: options, index: index, closed: make(chan struct{}), topics: map[string]*topic{}, shards: map[int64]*shard{}}
 	if err := l.load(); err != nil {
 		return nil, errors.Join(err, index.close())
 	}
@@ -154,6 +185,9 @@ func (l *Log) Limits(_ context.Context, topic string) (log.Limits, error) {
 
 // Close unlocks the directory. Open transactions are lost.
 func (l *Log) Close() error {
+	if l.stopServing != nil {
+		l.stopServing()
+	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if l.isClosed() {

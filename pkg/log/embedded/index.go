@@ -19,6 +19,8 @@ import (
 // version is that of the whole directory.
 const version = 1
 
+const indexName = "index"
+
 // The first byte of an index key says what follows, and what the value is.
 const (
 	versionKind  = 'v' // nothing: a stored value with no content
@@ -58,7 +60,7 @@ func openIndex(disk vfs.FS, dir string, logger *slog.Logger) (*index, error) {
 	} else if err != nil {
 		return nil, &LockedError{Dir: dir}
 	}
-	db, err := pebble.Open(filepath.Join(dir, "index"), &pebble.Options{
+	db, err := pebble.Open(filepath.Join(dir, indexName), &pebble.Options{
 		FS: disk, Logger: pebbleLogger{logger}, FormatMajorVersion: pebble.FormatVirtualSSTables,
 	})
 	if err != nil {

@@ -34,7 +34,7 @@ func (l *Log) Read(_ context.Context, topic string, shard int, from int64) (log.
 
 func (r *reader) Next(ctx context.Context) ([]log.Record, error) {
 	l, s := r.log, r.shard
-	if err := l.await(ctx, s, func() bool { return s.End != r.offset }); err != nil {
+	if err := l.await(ctx, s, func() bool { return s.End != r.offset || s.deleted }); err != nil {
 		return nil, err
 	}
 	s.reading.RLock()
@@ -43,8 +43,11 @@ func (r *reader) Next(ctx context.Context) ([]log.Record, error) {
 		return nil, log.ErrClosed
 	}
 	l.mu.Lock()
-	kept := s.bounds()
+	kept, deleted := s.bounds(), s.deleted
 	l.mu.Unlock()
+	if deleted {
+		return nil, noTopic(s.topic.Name)
+	}
 	if r.offset < kept.First || r.offset > kept.End {
 		return nil, &log.OutOfRangeError{Topic: s.topic.Name, Shard: r.index, Offset: r.offset, Kept: kept}
 	}

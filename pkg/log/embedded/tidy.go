@@ -147,15 +147,20 @@ func (l *Log) remove(r removal, e extent) error {
 		return err
 	}
 	l.mu.Lock()
-	for _, old := range r.large {
-		l.forget(r.shard, old.Offset)
-	}
 	r.shard.extent = e
 	l.mu.Unlock()
-	if l.segments != nil {
-		for _, old := range r.large {
+	l.free(r.shard, r.large)
+	return nil
+}
+
+// free gives up the memory and the files of values that the synced index no longer names.
+func (l *Log) free(s *shard, large []entry) {
+	for _, old := range large {
+		l.mu.Lock()
+		l.forget(s, old.Offset)
+		l.mu.Unlock()
+		if l.segments != nil {
 			l.segments.release(old.at.segment)
 		}
 	}
-	return nil
 }

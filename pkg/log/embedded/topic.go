@@ -46,6 +46,7 @@ type shard struct {
 
 	// Under the log's mu:
 	extent
+	deleted   bool
 	positions map[string]log.Position  // by group
 	seats     map[string]chan struct{} // by group; full while a member owns the shard
 	values    map[int64][]byte         // by offset: values that are not inline, yet in memory
@@ -99,7 +100,7 @@ func (l *Log) Ensure(_ context.Context, topics ...log.Topic) error {
 			}
 			continue
 		}
-		spec := topicSpec{FirstShard: int64(len(l.shards)), Shards: want.Shards, Compacted: want.Compacted, Capped: want.Capped}
+		spec := topicSpec{FirstShard: l.nextID, Shards: want.Shards, Compacted: want.Compacted, Capped: want.Capped}
 		c := l.index.change()
 		c.store(append(key(topicKind), want.Name...), spec)
 		// An empty topic is not worth a sync: the first commit to it brings one.
@@ -121,10 +122,7 @@ func (l *Log) add(name string, spec topicSpec) {
 			seats: map[string]chan struct{}{}, values: map[int64][]byte{}, readers: map[*reader]struct{}{},
 		}
 		t.shards = append(t.shards, s)
-		for int64(len(l.shards)) <= id {
-			l.shards = append(l.shards, nil)
-		}
-		l.shards[id] = s
+		l.shards[id], l.nextID = s, max(l.nextID, id+1)
 	}
 	l.topics[name] = t
 }
@@ -159,11 +157,13 @@ type position struct {
 	Note   string `json:"note"`
 }
 
+func noTopic(name string) error { return fmt.Errorf("%w: %s", log.ErrNoTopic, name) }
+
 // find is called under mu.
 func (l *Log) find(name string, index int) (*shard, error) {
 	t, ok := l.topics[name]
 	if !ok {
-		return nil, fmt.Errorf("%w: %s", log.ErrNoTopic, name)
+		return nil, noTopic(name)
 	}
 	if index < 0 || index >= t.Shards {
 		return nil, fault.Usagef("topic %s has no shard %d: its shards are 0 to %d", name, index, t.Shards-1)

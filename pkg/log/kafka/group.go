@@ -50,6 +50,8 @@ func (l *Log) Own(ctx context.Context, group, topic string, work func(context.Co
 	if err := m.prepare(ctx, topic); err != nil || ctx.Err() != nil {
 		return err
 	}
+	l.countMember(group, 1)
+	defer l.countMember(group, -1)
 	working, stopWork := context.WithCancelCause(ctx)
 	defer stopWork(nil)
 	if m.presumed {
@@ -77,6 +79,12 @@ func (l *Log) Own(ctx context.Context, group, topic string, work func(context.Co
 	return nil
 }
 
+func (l *Log) countMember(group string, change int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.owning[group] += change
+}
+
 // prepare waits out any outage.
 func (m *member) prepare(ctx context.Context, topic string) (err error) {
 	ctx, prepared := context.WithCancel(ctx)
@@ -84,7 +92,7 @@ func (m *member) prepare(ctx context.Context, topic string) (err error) {
 	var refusal error
 	owner.Repeat(ctx, m.log.options.Logger.With("group", m.group), func() error {
 		if m.input, err = m.log.topic(ctx, topic, 0); err == nil {
-			err = m.log.persist(ctx, m.checkAlone)
+			err = m.checkAlone(ctx)
 		}
 		if !fault.IsUnavailable(err) && ctx.Err() == nil {
 			refusal = err
@@ -96,22 +104,32 @@ func (m *member) prepare(ctx context.Context, topic string) (err error) {
 }
 
 func (m *member) checkAlone(ctx context.Context) error {
+	names, err := m.log.members(ctx, m.group)
+	m.presumed = !slices.ContainsFunc(names, func(name string) bool { return name != m.instance })
+	return err
+}
+
+// members gives the names of a group's members.
+func (l *Log) members(ctx context.Context, group string) (names []string, err error) {
 	request := kmsg.NewPtrDescribeGroupsRequest()
-	request.Groups = []string{m.group}
-	response, err := request.RequestWith(ctx, m.log.client)
-	if err != nil {
-		return err
-	}
-	for _, g := range response.Groups {
-		if err := codeError(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	request.Groups = []string{group}
+	err = l.persist(ctx, func(ctx context.Context) error {
+		response, err := request.RequestWith(ctx, l.client)
+		if err != nil {
 			return err
 		}
-		m.presumed = !slices.ContainsFunc(g.Members, func(other kmsg.DescribeGroupsResponseGroupMember) bool {
-			return other.InstanceID == nil || *other.InstanceID != m.instance
-		})
-		return nil
-	}
-	return errNoAnswer
+		for _, g := range response.Groups {
+			if err := codeError(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+				return err
+			}
+			for _, m := range g.Members {
+				names = append(names, *cmp.Or(m.InstanceID, &m.MemberID))
+			}
+			return nil
+		}
+		return errNoAnswer
+	})
+	return names, err
 }
 
 func (m *member) groupOptions(working context.Context) []kgo.Opt {

@@ -64,6 +64,7 @@ type Log struct {
 
 	mu     sync.Mutex
 	topics map[string]*topic
+	owning map[string]int // calls of Own by group, of which Kafka may not have heard yet
 }
 
 var _ log.Log = (*Log)(nil)
@@ -77,7 +78,10 @@ func Open(ctx context.Context, settings config.Kafka, options Options) (*Log, er
 	if len(settings.Brokers) == 0 {
 		return nil, fault.Usagef("kafka.brokers is empty: list at least one host:port")
 	}
-	l := &Log{settings: settings, options: options, sending: semaphore.NewWeighted(options.Memory / 2), topics: map[string]*topic{}}
+	l := &Log{
+		settings: settings, options: options, sending: semaphore.NewWeighted(options.Memory / 2),
+		topics: map[string]*topic{}, owning: map[string]int{},
+	}
 	security, err := l.security()
 	if err != nil {
 		return nil, err

@@ -35,8 +35,10 @@ func (t *topic) identity() string { return fmt.Sprintf("%x", t.id) }
 // family is the start of the names of the topics that share one fate: those of a pipeline.
 func family(topic string) string { return topic[:strings.LastIndex(topic, ".")+1] }
 
+func noTopic(name string) error { return settled{fmt.Errorf("%w: %s", log.ErrNoTopic, name)} }
+
 func replaced(topic string) error {
-	return fault.Usagef("Kafka topic %s has been deleted since the pipeline began: to start the pipeline afresh, stop hivetail and delete every topic whose name starts with %q",
+	return fault.Usagef("Kafka topic %s has been deleted since the pipeline began: to start the pipeline afresh, stop hivetail and run `hivetail reset`, or delete every topic whose name starts with %q",
 		topic, family(topic))
 }
 
@@ -54,7 +56,10 @@ func (l *Log) topic(ctx context.Context, name string, maxAge time.Duration) (*to
 	if err := l.confirm(ctx, name); err != nil {
 		return nil, err
 	}
-	return l.known(name), nil
+	if t := l.known(name); t != nil {
+		return t, nil
+	}
+	return nil, noTopic(name) // Delete came in between
 }
 
 // shard describes a topic that must have a shard.
@@ -74,7 +79,7 @@ func (l *Log) confirm(ctx context.Context, names ...string) error {
 			return err
 		}
 		if l.known(missing[0]) == nil {
-			return settled{fmt.Errorf("%w: %s", log.ErrNoTopic, missing[0])}
+			return noTopic(missing[0])
 		}
 		// The broker that was asked may not have heard of a new topic yet.
 		if tries == 8 {

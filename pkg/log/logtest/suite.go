@@ -29,6 +29,7 @@ func Run(t *testing.T, l, peer log.Log) {
 		"a reader outlives a context":           readerOutlivesContext,
 		"an offset past the end is an error":    offsetPastEnd,
 		"a compacted topic gives the last word": compactedGivesLastWord,
+		"deleted topics start afresh":           deletedStartAfresh,
 		"a copy through restarts is exact":      copyIsExact,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -252,6 +253,30 @@ func compactedGivesLastWord(t *testing.T, s suite) {
 		}
 	}
 	require.Equal(t, want, got)
+}
+
+func deletedStartAfresh(t *testing.T, s suite) {
+	kept := Topic(t, s, log.Topic{})
+	require.NoError(t, s.Put(t.Context(), text(kept, "kept")))
+	require.NoError(t, s.Put(t.Context(), log.Record{Topic: s.in, Value: Noise(100_000)}))
+	member := Join(t, s, s.group, s.in)
+	Commit(t, <-member.Turns, 1)
+	topics, groups := []string{s.in, s.in + "-missing"}, []string{s.group, s.group + "-missing"}
+	require.ErrorContains(t, s.Delete(t.Context(), topics, groups), "still running")
+	member.Leave()
+
+	for range 2 {
+		require.NoError(t, s.Delete(t.Context(), topics, groups))
+	}
+	_, err := s.Bounds(t.Context(), s.in, 0)
+	require.ErrorIs(t, err, log.ErrNoTopic)
+	require.NoError(t, s.Ensure(t.Context(), log.Topic{Name: s.in, Shards: 2}))
+	position, err := s.Position(t.Context(), s.group, s.in, 0)
+	require.NoError(t, err)
+	require.Zero(t, position)
+	require.NoError(t, s.Put(t.Context(), text(s.in, "new")))
+	require.Equal(t, []string{"new"}, Values(t, s, s.in, 0))
+	require.Equal(t, []string{"kept"}, Values(t, s, kept, 0))
 }
 
 // copyIsExact runs a stage that fails now and then with a record appended.
