@@ -44,9 +44,7 @@ type Place struct {
 	Offsets []int32
 }
 
-// Collect gathers value by the spec's key columns. It keeps enough to give that form; List is enough
-// for all three.
-func (c *Counter) Collect(group []arrow.Array, value arrow.Array, at Place, form Form) error {
+func (c *Counter) collect(group []arrow.Array, value arrow.Array, at Place, form Form) error {
 	encodeGroup, err := encoding{}.columns(c.spec.Key, group)
 	if err != nil {
 		return err

@@ -18,6 +18,14 @@ type Spec struct {
 	Value *hive.Type `json:"value,omitempty"`
 }
 
+// SpecOf takes the types of the key's columns and, if values are collected, last of all theirs.
+func SpecOf(types []hive.Type, collected bool) Spec {
+	if last := len(types) - 1; collected {
+		return Spec{Key: types[:last:last], Value: &types[last]}
+	}
+	return Spec{Key: types}
+}
+
 // Counter gathers batches into runs. It is for one goroutine at a time.
 type Counter struct {
 	spec  Spec
@@ -27,7 +35,7 @@ type Counter struct {
 	// scattered says that the hash table is full and finds few keys, so it is no longer tried.
 	scattered bool
 
-	seen    keyList // for Collect
+	seen    keyList // for collect
 	scratch []uint64
 	weights []int32
 }
@@ -35,8 +43,16 @@ type Counter struct {
 // NewCounter returns an empty counter.
 func NewCounter(spec Spec) *Counter { return &Counter{spec: spec} }
 
-// Count counts the rows of the spec's key columns.
-func (c *Counter) Count(columns []arrow.Array) error {
+// Add takes the columns in the order of SpecOf. Only collected values need a place and a form: the
+// counter keeps enough to give that form, and List is enough for all three.
+func (c *Counter) Add(columns []arrow.Array, at Place, form Form) error {
+	if key := len(c.spec.Key); c.spec.Value != nil {
+		return c.collect(columns[:key], columns[key], at, form)
+	}
+	return c.count(columns)
+}
+
+func (c *Counter) count(columns []arrow.Array) error {
 	if len(columns) == 1 {
 		t, a := c.spec.Key[0], columns[0]
 		if err := checkType(t, a); err != nil {

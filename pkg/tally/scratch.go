@@ -57,17 +57,9 @@ func NewScratches(store *spill.Store, specs []Spec, workers int) []*Scratch {
 	return scratches
 }
 
-// Count is Counter.Count. Each worker is one goroutine at a time.
-func (s *Scratch) Count(worker int, columns []arrow.Array) error {
-	if err := s.counters[worker].Count(columns); err != nil {
-		return err
-	}
-	return s.cut(s.counters[worker], s.counterBytes)
-}
-
-// Collect is Counter.Collect.
-func (s *Scratch) Collect(worker int, group []arrow.Array, value arrow.Array, at Place, form Form) error {
-	if err := s.counters[worker].Collect(group, value, at, form); err != nil {
+// Add is Counter.Add. Each worker is one goroutine at a time.
+func (s *Scratch) Add(worker int, columns []arrow.Array, at Place, form Form) error {
+	if err := s.counters[worker].Add(columns, at, form); err != nil {
 		return err
 	}
 	return s.cut(s.counters[worker], s.counterBytes)

@@ -97,14 +97,11 @@ func (s *Service) addTally(name string, key []string, collected string) error {
 	if err != nil {
 		return err
 	}
+	types := make([]hive.Type, len(indexes))
 	for i, index := range indexes {
-		column := s.options.Columns[index]
-		if t.columns[i] = column.Name; i < len(key) {
-			t.spec.Key = append(t.spec.Key, column.Type)
-		} else {
-			t.spec.Value = &column.Type
-		}
+		t.columns[i], types[i] = s.options.Columns[index].Name, s.options.Columns[index].Type
 	}
+	t.spec = tally.SpecOf(types, collected != "")
 	t.id = name + idSeparator + t.spec.Layout()
 	s.tallies = append(s.tallies, t)
 	return nil

@@ -159,14 +159,14 @@ func count(t *tallied, counter *tally.Counter, h *record.Header, from *unpacked)
 		}
 	}
 	if t.spec.Value == nil {
-		return counter.Count(columns)
+		return counter.Add(columns, tally.Place{}, "")
 	}
 	places, err := from.column(record.PlaceColumn, arrow.PrimitiveTypes.Int32)
 	if err != nil {
 		return err
 	}
 	at := tally.Place{Partition: h.Partition, File: h.FileOrder, Row: h.FirstRow, Offsets: column.Values[int32](places.Data())}
-	return counter.Collect(columns[:len(t.spec.Key)], columns[len(t.spec.Key)], at, tally.List)
+	return counter.Add(columns, at, tally.List)
 }
 
 func (t *transaction) dropDuplicates(g *growth, f *forward, from *unpacked) error {
