@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"math/bits"
 	"slices"
 	"sort"
 
+	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/spill"
 )
 
@@ -176,7 +176,7 @@ func Receive(from *bufio.Reader) Pages {
 			_, err = io.ReadFull(from, page[have:])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the counts are cut short: %w", err)
+			return nil, fault.Unavailablef("the counts were cut short on their way; ask again: %w", err)
 		}
 		return page, nil
 	}

@@ -1,0 +1,153 @@
+package dedup_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hivetail/hivetail/pkg/log"
+	"github.com/hivetail/hivetail/pkg/log/logtest"
+	"github.com/hivetail/hivetail/pkg/record"
+)
+
+const plenty = 1 << 30
+
+func users(ids ...int64) []visit {
+	visits := make([]visit, len(ids))
+	for i, id := range ids {
+		visits[i] = visit{User: id, Area: new(int32(7))}
+	}
+	return visits
+}
+
+func data(partition, generation string) record.Header {
+	return record.Header{Kind: record.Data, Partition: partition, Generation: generation}
+}
+
+func (p *replica) sevens() string { return string(p.get("counts/area/value?value=7")["count"]) }
+
+func TestFewDuplicatesAreMarkedAndManyAreCutOut(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	r.load("dt=1", "a", users(1, 2, 1, 3)...)
+	r.send(data("dt=1", "a"), users(1, 2, 4, 3))
+	r.send(data("dt=1", "a"), users(4, 4))
+	r.replica(plenty).catchUp()
+
+	var bodies []map[string][]string
+	for _, rec := range logtest.Records(t, r.options.Log, r.options.Topics.Rows, 0) {
+		h, err := record.HeaderOf(rec)
+		require.NoError(t, err)
+		if h.Kind == record.Data {
+			bodies = append(bodies, r.columns(rec, h))
+			delete(bodies[len(bodies)-1], "CITY")
+		}
+	}
+	require.Equal(t, []map[string][]string{
+		{"User": {"1", "2", "1", "3"}, "id": {"1", "2", "0", "3"}, record.KeepColumn: {"true", "true", "false", "true"}},
+		{"User": {"4"}, "id": {"4"}},
+	}, bodies)
+	require.EqualValues(t, 6, r.duplicates.n.Load())
+}
+
+func TestUncommittedRowsAreNeitherCountedNorRemembered(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	p := r.replica(1)
+	r.load("dt=1", "a", users(1)...)
+	p.catchUp()
+	r.send(data("dt=1", "a"), users(2, 3))
+	require.ErrorIs(t, p.work(lostCommit, nil), errInjected)
+	require.Equal(t, "1", p.sevens())
+
+	r.send(data("dt=1", "a"), users(3, 4))
+	p.catchUp()
+	require.Equal(t, "5", p.sevens())
+	require.Equal(t, []uint64{1, 2, 3, 4}, r.output().ids)
+}
+
+func TestDeltaLargerThanARecordIsRestored(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	huge := visit{User: 1, Area: new(int32(7)), City: new(strings.Repeat("Oslo", log.MaxRecordBytes/2))}
+	r.load("dt=1", "a", huge)
+	r.replica(plenty).catchUp()
+	first := r.replica(plenty).get("collect/area/city/group?value=7&as=first")["value"]
+	require.True(t, spell(huge.City) == string(first))
+}
+
+func TestStateOfAnotherIncarnationIsDiscarded(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	p := r.replica(1)
+	r.load("dt=1", "a", users(1, 2)...)
+	p.catchUp()
+	p.stop()
+
+	p.rig = newRig(t, embeddedLog(t), visits(1))
+	p.options.Incarnation = "second"
+	t.Cleanup(p.stop)
+	p.start()
+	p.load("dt=1", "a", users(1)...)
+	p.catchUp()
+	require.Equal(t, "1", p.sevens())
+	require.Equal(t, []uint64{1}, p.output().ids)
+}
+
+func TestDiskThatRefusesWritesLosesNothing(t *testing.T) {
+	m := newModel(newRig(t, embeddedLog(t), visits(2)))
+	p := m.replica(10_000)
+	random := rand.New(rand.NewPCG(1, 1))
+	g := &modelGeneration{token: "a", keys: map[int64]bool{}}
+	m.partitions["dt=1"] = []*modelGeneration{g}
+	m.marker(record.Begin, "dt=1", g)
+	m.chunk(record.Data, "dt=1", g, randomVisits(random, 2000, 3000))
+	p.catchUp()
+
+	incoming := filepath.Join(p.dir, "incoming")
+	require.NoError(t, os.Remove(incoming))
+	for range 3 {
+		m.chunk(record.Data, "dt=1", g, randomVisits(random, 2000, 3000))
+	}
+	require.ErrorContains(t, p.work(noMishap, nil), "make room there")
+
+	require.NoError(t, os.Mkdir(incoming, 0o700))
+	p.catchUp()
+	m.checkLogs()
+	p.stop()
+	p.memory = plenty
+	p.start()
+	m.checkAnswers(p, 100)
+}
+
+func TestLostStateTopicStallsTheShard(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	r.load("dt=1", "a", users(1)...)
+	r.replica(plenty).catchUp()
+
+	r.options.Topics.State = logtest.Topic(t, r.options.Log, log.Topic{Compacted: true})
+	r.send(data("dt=1", "a"), users(1))
+	require.ErrorContains(t, r.replica(plenty).work(noMishap, nil), "duplicates could get through")
+}
+
+func TestRowsOfAnExpiredGenerationStallTheShard(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	r.load("dt=1", "a", users(1)...)
+	r.mark(record.Expire, "dt=1", "a", false)
+	r.send(data("dt=1", "a"), users(1))
+	require.ErrorContains(t, r.replica(plenty).work(noMishap, nil), "has not begun or has ended")
+}
+
+func TestThrowawayWritesNoChangelogAndRefusesToGoOnWithoutItsKeys(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	r.options.Throwaway = true
+	p := r.replica(plenty)
+	r.load("dt=1", "a", users(1, 1, 2)...)
+	p.catchUp()
+	require.Equal(t, []uint64{1, 2}, r.output().ids)
+	require.Empty(t, logtest.Records(t, r.options.Log, r.options.Topics.State, 0))
+
+	r.send(data("dt=1", "a"), users(2))
+	require.ErrorIs(t, p.work(lostCommit, nil), errInjected)
+	require.ErrorContains(t, p.work(noMishap, nil), "run the command again")
+}
