@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -23,19 +24,18 @@ type blocks struct {
 	// expand decompresses a chunk into dst, and fails if dst is too small.
 	expand func(dst, chunk []byte) (int, error)
 
-	owed   int // bytes that the current block still lacks
-	chunk  bytes.Buffer
-	plain  []byte
-	unread []byte
+	owed  int // bytes that the current block still lacks
+	chunk bytes.Buffer
+	plain []byte
 }
 
 func openSnappy(r *bufio.Reader) (io.ReadCloser, error) {
-	return io.NopCloser(&blocks{source: r, expand: expandSnappy}), nil
+	return &steps{next: (&blocks{source: r, expand: expandSnappy}).next}, nil
 }
 
 func openLZ4(r *bufio.Reader) (io.ReadCloser, error) {
 	expand := func(dst, chunk []byte) (int, error) { return lz4.UncompressBlock(chunk, dst) }
-	return io.NopCloser(&blocks{source: r, expand: expand}), nil
+	return &steps{next: (&blocks{source: r, expand: expand}).next}, nil
 }
 
 func expandSnappy(dst, chunk []byte) (int, error) {
@@ -47,47 +47,35 @@ func expandSnappy(dst, chunk []byte) (int, error) {
 	return size, err
 }
 
-func (b *blocks) Read(p []byte) (int, error) {
-	for len(b.unread) == 0 {
-		if err := b.advance(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(p, b.unread)
-	b.unread = b.unread[n:]
-	return n, nil
-}
-
-// advance reads a block's length or a chunk. It returns io.EOF only between blocks.
-func (b *blocks) advance() error {
+// next reads a block's length or a chunk. It returns io.EOF only between blocks.
+func (b *blocks) next() ([]byte, error) {
 	var word [4]byte
 	if _, err := io.ReadFull(b.source, word[:]); err == io.EOF && b.owed > 0 {
-		return ErrCutShort
+		return nil, ErrCutShort
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	length := int(binary.BigEndian.Uint32(word[:]))
 	if b.owed == 0 {
 		b.owed = length
 		if string(word[:]) == "\x04\x22\x4d\x18" || string(word[:]) == "\xff\x06\x00\x00" {
-			return fmt.Errorf("it has the framing of the command-line tool, which Hive cannot read either")
+			return nil, errors.New("it has the framing of the command-line tool, which Hive cannot read either")
 		}
-		return nil
+		return nil, nil
 	}
 	if length > MaxWindow {
-		return fmt.Errorf("a chunk declares %d bytes, and the limit is %d", length, MaxWindow)
+		return nil, fmt.Errorf("a chunk declares %d bytes, and the limit is %d", length, MaxWindow)
 	}
 	b.chunk.Reset()
 	if _, err := io.CopyN(&b.chunk, b.source, int64(length)); err != nil {
-		return ErrCutShort
+		return nil, notAtEnd(err)
 	}
 	room := min(b.owed, length*maxExpansion, MaxWindow)
 	b.plain = slices.Grow(b.plain[:0], room)[:room]
 	n, err := b.expand(b.plain, b.chunk.Bytes())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	b.owed -= n
-	b.unread = b.plain[:n]
-	return nil
+	return b.plain[:n], nil
 }

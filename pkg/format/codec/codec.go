@@ -9,7 +9,6 @@ import (
 	"io"
 	"path"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -59,7 +58,7 @@ func NewReader(file string, r io.Reader, size int64) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("the %s codec is not supported; rewrite the file with gzip, bzip2, deflate, zstd, snappy or lz4", c.name)
 	}
 	s := &stream{name: c.name, source: source{r: r}}
-	buffered := bufio.NewReaderSize(&s.source, int(min(size, 256<<10)))
+	buffered := bufio.NewReaderSize(&s.source, int(min(size, 256<<10))+lookahead)
 	if _, err := buffered.Peek(1); err != nil {
 		// Even a codec's empty stream has a header, so this is an upload that has not begun.
 		return nil, s.explain(err)
@@ -109,7 +108,34 @@ func (s *stream) explain(err error) error {
 	return fmt.Errorf("cannot be read as %s: %w; restore or remove the file", s.name, err)
 }
 
-func openGzip(r *bufio.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
+// notAtEnd is for a read in a place where the file must go on.
+func notAtEnd(err error) error {
+	if err == io.EOF {
+		return ErrCutShort
+	}
+	return err
+}
+
+// steps reads from a decoder that gives its output piece by piece. A piece may be empty.
+type steps struct {
+	next   func() ([]byte, error)
+	unread []byte
+	err    error
+}
+
+func (s *steps) Read(p []byte) (int, error) {
+	for len(s.unread) == 0 && s.err == nil {
+		s.unread, s.err = s.next()
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *steps) Close() error { return nil }
 
 func openBzip2(r *bufio.Reader) (io.ReadCloser, error) {
 	return io.NopCloser(bzip2.NewReader(r)), nil
