@@ -79,7 +79,7 @@ func readDocument(file string) (*yaml.Node, error) {
 		case err != nil && strings.Contains(err.Error(), "unknown anchor"): // which it would quote
 			return nil, errors.New("a value that starts with * names no anchor; put it in quotes")
 		case err != nil:
-			return nil, fmt.Errorf("%s; check the indentation (blanks, not tabs) and the quotes", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s; check the indentation (blanks, not tabs), the quotes, and that colons and blanks are ASCII ones", strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, errorAt(&document, "", errors.New("a second YAML document starts here; remove the ---"))

@@ -57,7 +57,7 @@ func (t *Table) Files(ctx context.Context, p hive.Partition) (Listing, error) {
 
 func byPath(a, b storage.Entry) int { return strings.Compare(a.Path, b.Path) }
 
-var transactionalPattern = regexp.MustCompile(`^(base_\d{7,}|(delete_)?delta_\d{7,}_\d{7,})(_v?\d+)*$`)
+var transactionalPattern = regexp.MustCompile(`^(base_\d+|(delete_)?delta_\d+_\d+)(_v?\d+)*$`)
 
 func (t *Table) list(ctx context.Context, l *Listing, dir string, depth int) error {
 	if depth > MaxSubdirectoryDepth {

@@ -118,7 +118,7 @@ const memoryPerReader = 64 << 20
 // cutAll emits the chunks of all files. Small files are fetched ahead, several at once, since their
 // cost is the wait for the file system.
 func (s *scanner) cutAll(ctx context.Context, files []*scanFile, emit func(piece) error) error {
-	// The files' reads must outlive this function, so they do not take the group's context.
+	// A chunk may read its file after this function has returned, so files are opened under ctx.
 	cutters, running := errgroup.WithContext(ctx)
 	cutters.SetLimit(1)
 	if s.InOrder == nil {

@@ -94,6 +94,9 @@ func (f *scanFile) fetch(ctx context.Context) error {
 
 // cut emits a file's chunks for as long as running is not done.
 func (s *scanner) cut(ctx, running context.Context, f *scanFile, emit func(piece) error) error {
+	if err := running.Err(); err != nil {
+		return err // no row may follow a file that failed
+	}
 	input := format.Input{ReaderAt: bytes.NewReader(f.content), Path: f.url(), Size: int64(len(f.content))}
 	if f.content == nil {
 		handle, err := f.openHandle(ctx)
