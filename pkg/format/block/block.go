@@ -2,13 +2,10 @@
 package block
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -60,32 +57,6 @@ func Zstd(dst, src []byte) (int, error) {
 		copy(dst, out)
 	}
 	return len(out), nil
-}
-
-var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
-
-// Deflate decodes a deflate stream that has no header.
-func Deflate(dst, src []byte) (int, error) {
-	inflater := inflaters.Get().(io.Reader)
-	defer inflaters.Put(inflater)
-	if err := inflater.(flate.Resetter).Reset(bytes.NewReader(src), nil); err != nil {
-		return 0, err
-	}
-	for n := 0; ; {
-		room := dst[n:]
-		if len(room) == 0 {
-			room = make([]byte, 1) // the stream must end here
-		}
-		read, err := inflater.Read(room)
-		switch n += read; {
-		case n > len(dst):
-			return 0, errTooLong
-		case errors.Is(err, io.EOF):
-			return n, nil
-		case err != nil:
-			return 0, err
-		}
-	}
 }
 
 // HadoopFramed decodes Hadoop's framing of raw blocks: a decoded length, then pieces that each

@@ -15,12 +15,6 @@ import (
 
 func TestBlockFitsExactlyAndIsNeverCutShort(t *testing.T) {
 	text := []byte(strings.Repeat("abcd", 100))
-	var deflated bytes.Buffer
-	w, err := flate.NewWriter(&deflated, flate.BestSpeed)
-	require.NoError(t, err)
-	_, err = w.Write(text)
-	require.NoError(t, err)
-	require.NoError(t, w.Close())
 	encoder, err := zstd.NewWriter(nil)
 	require.NoError(t, err)
 	raw := make([]byte, len(text))
@@ -32,7 +26,8 @@ func TestBlockFitsExactlyAndIsNeverCutShort(t *testing.T) {
 		decode Decoder
 		block  []byte
 	}{
-		"deflate": {Deflate, deflated.Bytes()},
+		"deflate": {Deflate, deflated(t, text, flate.BestSpeed)},
+		"gzip":    {Gzip, append(gzipped(t, text[:100], "part-0"), gzipped(t, text[100:], "")...)},
 		"snappy":  {Snappy, snappy.Encode(nil, text)},
 		"zstd":    {Zstd, encoder.EncodeAll(text, nil)},
 		"hadoop":  {HadoopFramed(LZ4), append(binary.BigEndian.AppendUint32(nil, 400), bytes.Repeat(piece, 2)...)},
@@ -46,8 +41,8 @@ func TestBlockFitsExactlyAndIsNeverCutShort(t *testing.T) {
 		_, err = c.decode(out[:len(text)-1], c.block)
 		require.Error(t, err, name)
 		for size := 1; size < len(c.block); size++ {
-			_, err = c.decode(out, c.block[:size])
-			require.Error(t, err, "%s cut to %d", name, size)
+			n, err = c.decode(out, c.block[:size])
+			require.True(t, err != nil || name == "gzip" && n == 100, "%s cut to %d", name, size)
 		}
 	}
 }

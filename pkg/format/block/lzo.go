@@ -89,8 +89,5 @@ func (d *lzoDecoder) copyMatch(length, distance int) {
 		d.bad = true
 		return
 	}
-	// A match may overlap what it writes; each copy doubles the part that is there.
-	for from, end := d.n-distance, d.n+length; d.n < end; {
-		d.n += copy(d.dst[d.n:end], d.dst[from:d.n])
-	}
+	d.n = copyMatch(d.dst, d.n, length, distance)
 }

@@ -101,7 +101,22 @@ func (Missing) Prepare(rows, _ int) (int, error) { return rows, nil }
 // Take implements Column.
 func (m Missing) Take(rows int) (arrow.Array, error) { return Nulls(m.Type, rows), nil }
 
-// decodedBytes is the size of an array, with its dictionary's entries counted at every use.
+// SlotBytes is what a value of type t takes apart from its text and elements.
+func SlotBytes(t arrow.DataType) int {
+	switch t := t.(type) {
+	case *arrow.StructType:
+		size := 1
+		for i := range t.NumFields() {
+			size += SlotBytes(t.Field(i).Type)
+		}
+		return size
+	case arrow.FixedWidthDataType:
+		return (t.BitWidth() + 7) / 8
+	}
+	return arrow.Int32SizeBytes
+}
+
+// decodedBytes is about the size of an array, with its dictionary's entries counted at every use.
 func decodedBytes(data arrow.ArrayData) int {
 	size := 0
 	for _, buffer := range data.Buffers() {
@@ -114,8 +129,10 @@ func decodedBytes(data arrow.ArrayData) int {
 	}
 	if data.DataType().ID() == arrow.DICTIONARY {
 		offsets := arrow.GetData[int32](data.Dictionary().Buffers()[1].Bytes())
-		for _, i := range column.Values[int32](data) {
-			size += int(offsets[i+1] - offsets[i])
+		const samples = 512
+		indexes := column.Values[int32](data)
+		for row, stride := 0, len(indexes)/samples|1; row < len(indexes); row += stride {
+			size += stride * int(offsets[indexes[row]+1]-offsets[indexes[row]])
 		}
 	}
 	return size

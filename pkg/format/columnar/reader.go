@@ -37,9 +37,8 @@ type File struct {
 }
 
 const (
-	maxChunkRows = 1 << 20
-	// guessedValueBytes sizes the first chunk.
-	guessedValueBytes = 16
+	maxChunkRows  = 1 << 16
+	maxChunkBytes = 16 << 20 // so that only a single row can reach MaxRowBytes
 	// growth is how many times larger than expected a column may be before it ends the chunk.
 	growth = 4
 	// minParallelValues is the least work that is worth waking other goroutines for.
@@ -91,7 +90,8 @@ func Open(in format.Input, o format.Options, parse func(format.Input, format.Opt
 	}
 	r.sections.in = r.in
 	for i, c := range r.file.Columns {
-		r.tasks = append(r.tasks, &task{Column: c, index: i, rowBytes: guessedValueBytes})
+		guess := growth * SlotBytes(o.Columns[o.Select[i]].Type.Arrow())
+		r.tasks = append(r.tasks, &task{Column: c, index: i, rowBytes: float64(guess)})
 	}
 	return r, nil
 }
@@ -164,7 +164,7 @@ func (r *reader) nextBatch() (*format.Batch, error) {
 
 // decode reads a chunk of at least one and at most limit rows.
 func (r *reader) decode(limit int64) (*format.Batch, error) {
-	target := max(r.options.ChunkBytes(), 1)
+	target := min(max(r.options.ChunkBytes(), 1), maxChunkBytes)
 	rowBytes := 1.0
 	for _, t := range r.tasks {
 		rowBytes += t.rowBytes

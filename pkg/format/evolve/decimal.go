@@ -79,12 +79,12 @@ func toDecimal(from, to hive.Type) Func {
 	if from.Kind != hive.Decimal || from.Precision != to.Precision || from.Scale != to.Scale {
 		return convert
 	}
-	return func(a arrow.Array) arrow.Array {
+	return func(a arrow.Array) (arrow.Array, error) {
 		unfit := func(v decimal128.Num) bool { return !fits(v, to.Precision) }
 		if slices.ContainsFunc(column.Values[decimal128.Num](a.Data()), unfit) {
 			return convert(a)
 		}
-		return a
+		return a, nil
 	}
 }
 

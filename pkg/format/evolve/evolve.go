@@ -17,9 +17,9 @@ import (
 
 // Func converts an array, which it takes over. A value that the new type cannot hold becomes NULL,
 // as in Hive.
-type Func func(arrow.Array) arrow.Array
+type Func func(arrow.Array) (arrow.Array, error)
 
-func unchanged(a arrow.Array) arrow.Array { return a }
+func unchanged(a arrow.Array) (arrow.Array, error) { return a, nil }
 
 // Converter returns the conversion between two types that are not nested. zone is that of Hive's
 // wall clock.
@@ -96,7 +96,7 @@ func collect[T arrow.FixedWidthType](s source[T], to hive.Type) Func {
 		return nil
 	}
 	t := to.Arrow()
-	return func(a arrow.Array) arrow.Array {
+	return func(a arrow.Array) (arrow.Array, error) {
 		defer a.Release()
 		out, flags := columnar.NewValues[T](a.Len()), make([]byte, a.Len())
 		clear(out.Slots)
@@ -109,6 +109,6 @@ func collect[T arrow.FixedWidthType](s source[T], to hive.Type) Func {
 				out.Slots[row], flags[row] = v, 1
 			}
 		}
-		return out.Array(t, columnar.MaskOf(flags))
+		return out.Array(t, columnar.MaskOf(flags)), nil
 	}
 }

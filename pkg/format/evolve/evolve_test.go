@@ -54,7 +54,8 @@ func TestChangedTypes(t *testing.T) {
 		for i, to := range types[1:] {
 			convert, err := Converter(types[i], to, time.FixedZone("", 8*3600))
 			require.NoError(t, err)
-			a = convert(a)
+			a, err = convert(a)
+			require.NoError(t, err)
 			require.Equal(t, to.Arrow(), a.DataType())
 		}
 		var got []string

@@ -73,7 +73,7 @@ func toWhole(from, to hive.Type) Func {
 	if !isWhole(from) {
 		return nil
 	}
-	return func(a arrow.Array) arrow.Array {
+	return func(a arrow.Array) (arrow.Array, error) {
 		defer a.Release()
 		get, flags := wholes(from)(a), columnar.ValidFlags(a)
 		dense := make([]byte, 0, a.Len())
@@ -82,7 +82,7 @@ func toWhole(from, to hive.Type) Func {
 				dense = append(dense, byte(min(uint64(v), 1)))
 			}
 		}
-		return columnar.Booleans(columnar.MaskOf(flags), dense)
+		return columnar.Booleans(columnar.MaskOf(flags), dense), nil
 	}
 }
 

@@ -67,23 +67,26 @@ func toText(from, to hive.Type) Func {
 		if spelt == nil {
 			return nil
 		}
-		return func(a arrow.Array) arrow.Array { return fitText(a, spelt, to) }
+		return func(a arrow.Array) (arrow.Array, error) { return fitText(a, spelt, to) }
 	}
 	if from.Kind != hive.Char && to.Kind == hive.String {
 		return unchanged
 	}
-	return func(a arrow.Array) arrow.Array {
+	return func(a arrow.Array) (arrow.Array, error) {
 		if from.Kind != hive.Char && to.Kind == hive.Varchar && longest(a) <= to.Length {
-			return a
+			return a, nil
 		}
 		d, ok := a.(*array.Dictionary)
 		if !ok {
 			return fitText(a, textBytes(from), to)
 		}
 		defer d.Release()
-		entries := fitText(array.MakeFromData(d.Dictionary().Data()), textBytes(from), to)
+		entries, err := fitText(array.MakeFromData(d.Dictionary().Data()), textBytes(from), to)
+		if err != nil {
+			return nil, err
+		}
 		defer entries.Release()
-		return array.NewDictionaryArray(d.DataType(), d.Indices(), entries)
+		return array.NewDictionaryArray(d.DataType(), d.Indices(), entries), nil
 	}
 }
 
@@ -97,7 +100,7 @@ func longest(a arrow.Array) int {
 }
 
 // fitText makes a column of to's type: cut to its length, and padded to it if it is a char.
-func fitText(a arrow.Array, s source[[]byte], to hive.Type) arrow.Array {
+func fitText(a arrow.Array, s source[[]byte], to hive.Type) (arrow.Array, error) {
 	defer a.Release()
 	get, flags := s(a), columnar.ValidFlags(a)
 	var data []byte
@@ -119,11 +122,14 @@ func fitText(a arrow.Array, s source[[]byte], to hive.Type) arrow.Array {
 		for ; to.Kind == hive.Char && missing > 0; missing-- {
 			data = append(data, ' ')
 		}
+		if len(data) > columnar.MaxRowBytes {
+			return nil, columnar.TooLarge("a row", columnar.MaxRowBytes)
+		}
 		ends = append(ends, int32(len(data)))
 	}
 	offsets := columnar.NewOffsets(columnar.MaskOf(flags))
 	copy(offsets.Ends, ends)
-	return offsets.Text(arrow.BinaryTypes.String, memory.NewBufferBytes(data))
+	return offsets.Text(arrow.BinaryTypes.String, memory.NewBufferBytes(data)), nil
 }
 
 // cut keeps the first length code points, and says how many fewer there were.
@@ -139,9 +145,9 @@ func cut(value []byte, length int) (kept []byte, missing int) {
 	return value, length
 }
 
-func toBinary(a arrow.Array) arrow.Array {
+func toBinary(a arrow.Array) (arrow.Array, error) {
 	defer a.Release()
 	data := array.NewData(arrow.BinaryTypes.Binary, a.Len(), a.Data().Buffers(), nil, a.NullN(), 0)
 	defer data.Release()
-	return array.NewBinaryData(data)
+	return array.NewBinaryData(data), nil
 }

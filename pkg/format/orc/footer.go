@@ -92,12 +92,13 @@ func (f *footer) readPostscript(in format.Input) (offset, size int64, err error)
 	}
 	tail, length = tail[:len(tail)-1], int64(tail[len(tail)-1])
 	var compression, blockBytes int64
+	named := false // every writer names its compression
 	err = eachField(tail[max(int64(len(tail))-length, 0):], func(field field) (err error) {
 		switch field.number {
 		case 1:
 			size = field.value
 		case 2:
-			compression = field.value
+			compression, named = field.value, field.bytes == nil
 		case 3:
 			blockBytes = field.value
 		case 4:
@@ -112,7 +113,7 @@ func (f *footer) readPostscript(in format.Input) (offset, size int64, err error)
 			return 0, 0, err
 		}
 	}
-	if err != nil || size == 0 {
+	if err != nil || size == 0 || !f.marked && !named {
 		return 0, 0, noFooter()
 	}
 	if f.codec, err = newCodec(compression, cmp.Or(blockBytes, defaultBlockBytes)); err != nil && !f.marked {

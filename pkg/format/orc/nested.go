@@ -63,7 +63,7 @@ func (v *collections) fit(n, bytes int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, elements := fitLengths(lengths, min(bytes/offsetBytes, columnar.MaxRowElements))
+	_, elements := fitLengths(lengths, min(bytes/columnar.SlotBytes(v.typ.(arrow.ListLikeType).Elem()), columnar.MaxRowElements))
 	elements, err = fitAll(v.children, elements, bytes)
 	n, _ = fitLengths(lengths, elements)
 	return n, err

@@ -83,7 +83,7 @@ func (n *node) read(m columnar.Mask) (arrow.Array, error) {
 	if err != nil || n.convert == nil {
 		return a, err
 	}
-	return n.convert(a), nil
+	return n.convert(a)
 }
 
 // smallValues is the fit of types whose values are never large.

@@ -6,9 +6,6 @@ import (
 	"github.com/hivetail/hivetail/pkg/format/columnar"
 )
 
-// offsetBytes is what a string, list or map takes beside its content.
-const offsetBytes = 4
-
 // texts reads strings and binary values, which a stripe stores either directly or by dictionary.
 type texts struct {
 	typ       arrow.DataType
@@ -123,7 +120,7 @@ func (v *texts) loadDictionary() error {
 	if v.dictionary != nil {
 		return nil
 	}
-	if v.entries > columnar.MaxDictionaryBytes/offsetBytes {
+	if v.entries > columnar.MaxDictionaryBytes/int64(arrow.Int32SizeBytes) {
 		return columnar.TooLarge("a dictionary", columnar.MaxDictionaryBytes)
 	}
 	var offsets queue[int32]

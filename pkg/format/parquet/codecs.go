@@ -7,10 +7,11 @@ import (
 )
 
 // arrow-go's page reader takes codecs only from its registry. It has none for Hadoop's LZ4 and LZO,
-// and its snappy and zstd allocate whatever length a block declares.
+// its snappy and zstd allocate whatever length a block declares, and its gzip is slow.
 func init() {
 	for kind, decode := range map[compress.Compression]block.Decoder{
 		compress.Codecs.Snappy: block.Snappy,
+		compress.Codecs.Gzip:   block.Gzip,
 		compress.Codecs.Zstd:   block.Zstd,
 		compress.Codecs.Lz4:    decodeLZ4,
 		compress.Codecs.Lzo:    block.HadoopFramed(block.LZO),

@@ -42,6 +42,7 @@ type leaf struct {
 	reps, defs []byte // decoded and not yet dropped; reps is empty if maxRep is 0
 	rows       int    // that start in those levels
 	taken      int    // levels of the rows being taken
+	lastSize   int    // when rows were last taken
 }
 
 func (l *leaf) start(section *columnar.Section, chunk *metadata.ColumnChunkMetaData, rows int64) error {
@@ -165,6 +166,7 @@ func dropFirst[T any](items *[]T, n int) { *items = (*items)[:copy(*items, (*ite
 
 // mark finds the levels of the first rows.
 func (l *leaf) mark(rows int) {
+	l.lastSize = l.size()
 	l.rows -= rows
 	l.rowsLeft -= int64(rows)
 	switch {

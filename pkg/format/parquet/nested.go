@@ -15,9 +15,14 @@ type topColumn struct {
 }
 
 func (c *topColumn) Prepare(rows, bytes int) (int, error) {
+	// Each leaf gets an even share, and one in proportion to its size in the last chunk.
+	total := 1
+	for _, l := range c.leaves {
+		total += l.lastSize
+	}
 	for _, l := range c.leaves {
 		var err error
-		if rows, err = l.prepare(rows, bytes); err != nil {
+		if rows, err = l.prepare(rows, min(bytes, 1+bytes/len(c.leaves)+bytes*l.lastSize/total)); err != nil {
 			return 0, err
 		}
 	}
@@ -71,7 +76,7 @@ func (n *node) build(slots int) (arrow.Array, error) {
 		if err != nil {
 			return nil, err
 		}
-		return n.convert(a), nil
+		return n.convert(a)
 	}
 	var offsets columnar.Offsets
 	if n.kind != hive.Struct {
