@@ -1,0 +1,163 @@
+package target
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/hivetail/hivetail/pkg/clickhouse"
+	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/record"
+)
+
+// Insert streams records into one statement. Any part of a failed one may have landed.
+type Insert struct {
+	writer *Writer
+	stage  *Generation
+	fields []arrow.Field // of the records
+	pipe   *io.PipeWriter
+	buffer *bufio.Writer
+	stream *record.Stream
+	cancel context.CancelFunc
+
+	done chan struct{}
+	err  error
+	took time.Duration
+}
+
+var errEndedEarly = errors.New("ClickHouse answered an insert before it had all the rows")
+
+// Insert starts a statement for rows like first. They go to the staging table of stage or, if that
+// is nil, to the target. The caller must call Wait or Abort.
+func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*Insert, error) {
+	fields := first.values.Fields()
+	if slices.ContainsFunc(fields, func(f arrow.Field) bool { return w.shape.find(f.Name) == nil }) {
+		if err := w.refresh(ctx); err != nil {
+			return nil, err
+		}
+		for o := range w.staged {
+			w.staged[o] = false
+		}
+	}
+	table := w.table
+	if stage != nil {
+		table = w.stageOf(w.own(*stage))
+		if err := w.ensureStage(ctx, w.own(*stage)); err != nil {
+			return nil, err
+		}
+	}
+	sql, err := w.insertStatement(table, fields)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	from, to := io.Pipe()
+	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, buffer: bufio.NewWriterSize(to, 64<<10), cancel: cancel, done: make(chan struct{})}
+	in.stream = record.NewStream(in.buffer, streamFields(fields))
+	settings := []clickhouse.Settings{inserting(), readingArrow(), w.named()}
+	go func() {
+		defer close(in.done)
+		// A request cannot end while it waits for the pipe.
+		defer context.AfterFunc(ctx, func() { to.CloseWithError(context.Cause(ctx)) })()
+		start := time.Now()
+		in.err = sortGuard(w.client.Insert(ctx, sql, from, settings...))
+		in.took = time.Since(start)
+		from.CloseWithError(errEndedEarly)
+	}()
+	return in, nil
+}
+
+func readingArrow() clickhouse.Settings {
+	return clickhouse.Settings{"input_format_arrow_allow_missing_columns": 0, "input_format_arrow_case_insensitive_column_matching": 0}
+}
+
+// structure declares a stream of the fields and their labels with the target's types, and finds the target's columns.
+func (t *Target) structure(fields []arrow.Field) (structure string, columns []*tableColumn, err error) {
+	var declared []string
+	for _, f := range fields {
+		c := t.shape.find(f.Name)
+		if c == nil {
+			return "", nil, fault.Usagef("%s has no column %q, for which rows are waiting: add it", t.table, f.Name)
+		}
+		declared, columns = append(declared, clickhouse.Ident(f.Name)+" "+c.Type), append(columns, c)
+	}
+	declared = append(declared, sourceColumn+" "+sourceType, rowColumn+" "+rowType, record.KeepColumn+" Bool")
+	return strings.Join(declared, ", "), columns, nil
+}
+
+func (w *Writer) insertStatement(table clickhouse.Table, fields []arrow.Field) (string, error) {
+	structure, columns, err := w.structure(fields)
+	if err != nil {
+		return "", err
+	}
+	var into, selected, typed []string
+	for i, c := range columns {
+		into, selected = append(into, clickhouse.Ident(c.Name)), append(selected, clickhouse.Ident(fields[i].Name))
+		typed = append(typed, "("+clickhouse.String(c.Name)+", "+clickhouse.String(c.Type)+")")
+	}
+	// ClickHouse would cast to a column's new type without a word.
+	sameTypes := guardOf(fmt.Sprintf("countIf((name, type) IN [%s]) != %d", strings.Join(typed, ", "), len(typed)), "system.columns WHERE "+named(w.table, "table"), alteredMessage)
+	sameTable := guardOf("toString(any(uuid)) != "+clickhouse.String(w.shape.uuid), "system.tables WHERE "+named(w.table, "name"), alteredMessage)
+	return fmt.Sprintf("INSERT INTO %s (%s, %s, %s) SELECT %s, %[3]s, %[4]s FROM input(%[6]s) WHERE %s AND %s AND %s AND %s FORMAT ArrowStream",
+		table.SQL(), strings.Join(into, ", "), sourceColumn, rowColumn, strings.Join(selected, ", "), clickhouse.String(structure),
+		w.guard, sameTypes, sameTable, record.KeepColumn), nil
+}
+
+// Takes reports whether rows for a staging table, or for the target, can join this statement.
+func (in *Insert) Takes(stage *Generation, rows *Rows) bool {
+	sameTable := stage == nil && in.stage == nil || stage != nil && in.stage != nil && *stage == *in.stage
+	return sameTable && rows.values.Fits(in.fields)
+}
+
+// Write sends rows that the statement Takes. It blocks while ClickHouse is behind.
+func (in *Insert) Write(rows *Rows) error {
+	added := rows.labels(in.writer.tag(in.writer.own(rows.generation)))
+	defer added.Release()
+	return in.explain(in.stream.Write(slices.Concat(rows.values, added)))
+}
+
+// End says that no more rows come. It does not wait for ClickHouse to store them.
+func (in *Insert) End() error {
+	if err := in.stream.Close(); err != nil {
+		return in.explain(err)
+	}
+	if err := in.buffer.Flush(); err != nil {
+		return in.explain(err)
+	}
+	return in.pipe.Close()
+}
+
+// explain prefers the statement's own error to that of the pipe.
+func (in *Insert) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	in.pipe.CloseWithError(err)
+	if <-in.done; in.err != nil && (errors.Is(err, errEndedEarly) || errors.Is(err, io.ErrClosedPipe)) {
+		return in.err
+	}
+	return err
+}
+
+// Done is closed when ClickHouse has answered.
+func (in *Insert) Done() <-chan struct{} { return in.done }
+
+// Wait follows End, and returns once the rows are stored.
+func (in *Insert) Wait() (took time.Duration, err error) {
+	<-in.done
+	in.cancel()
+	return in.took, in.err
+}
+
+// Abort cuts the statement off, unless it has ended.
+func (in *Insert) Abort() {
+	in.cancel()
+	<-in.done
+}
