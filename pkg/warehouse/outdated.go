@@ -85,10 +85,12 @@ func (r *outdated) convert(read *format.Batch) (*format.Batch, error) {
 		}
 		// Made for each batch, since batches are decoded concurrently and a converter has state.
 		convert, err := evolve.Converter(r.read[from], r.wanted[i], r.options.Zone)
+		if err == nil {
+			b.Columns[i], err = convert(column.Plain(read.Columns[from]))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: column %s: %w", r.path, r.options.Columns[r.options.Select[from]].Name, err)
 		}
-		b.Columns[i] = convert(column.Plain(read.Columns[from]))
 	}
 	return &b, nil
 }
