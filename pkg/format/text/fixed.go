@@ -2,6 +2,7 @@ package text
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -16,7 +17,7 @@ type fixedBuilder struct {
 	width  int
 	values vector[byte]
 	rows   int
-	// digits says that a field of nothing but digits is an integer, and not the NULL marker.
+	// digits says that a field of nothing but digits is a number, and not the NULL marker.
 	digits bool
 }
 
@@ -24,7 +25,8 @@ func newFixedBuilder(p *plan, rows int) *fixedBuilder {
 	b := &fixedBuilder{plan: p, width: p.width()}
 	b.values.reserve(rows * b.width)
 	marker := p.null.text
-	b.digits = p.Kind >= hive.TinyInt && p.Kind <= hive.BigInt && (marker == "" || !isDigit(marker[0]))
+	exact := p.Kind >= hive.TinyInt && p.Kind <= hive.BigInt || p.Kind == hive.Decimal && p.Scale <= 10
+	b.digits = exact && (marker == "" || !isDigit(marker[0]))
 	return b
 }
 
@@ -35,6 +37,8 @@ func (b *fixedBuilder) add(f fields) error {
 		for i := range f.count {
 			b.convert(out, &f, i)
 		}
+	case b.plan.Kind == hive.Decimal:
+		b.addDecimals(out, f)
 	case b.width == 1:
 		addIntegers[int8](b, out, f, math.MaxInt8)
 	case b.width == 2:
@@ -80,6 +84,40 @@ func addIntegers[T int8 | int16 | int32 | int64](b *fixedBuilder, out []byte, f 
 		}
 	}
 }
+
+// addDecimals reads fields with up to 7 digits before a point and up to 8 after it, which need no
+// rounding, and leaves others to the converter.
+func (b *fixedBuilder) addDecimals(out []byte, f fields) {
+	scale := b.plan.Scale
+	var powers [19]uint64
+	for i := range powers {
+		powers[i] = uint64(math.Pow10(i))
+	}
+	limit := powers[min(b.plan.Precision, len(powers)-1)]
+	values := arrow.GetData[uint64](out)
+	for i := range f.count {
+		start, length := f.at(i)
+		first := word(f.data, start)
+		point := min(bits.TrailingZeros64(zeroBytes(first^'.'*everyByte))/8, length)
+		places := max(length-point-1, 0)
+		if uint(point-1) < 7 && places <= min(scale, 8) {
+			value, bad := eightDigits(first, point)
+			if value *= powers[scale]; places > 0 {
+				fraction, fractionBad := eightDigits(word(f.data, start+point+1), places)
+				value, bad = value+fraction*powers[scale-places], bad|fractionBad
+			}
+			if values[2*i], values[2*i+1] = value, 0; bad == 0 && value < limit {
+				continue
+			}
+		}
+		b.convert(out, &f, i)
+	}
+}
+
+const everyByte = 0x0101010101010101
+
+// zeroBytes has its lowest set bit in the word's first zero byte.
+func zeroBytes(w uint64) uint64 { return (w - everyByte) &^ w & (0x80 * everyByte) }
 
 // eightDigits reads the first 1 to 8 bytes of a word as a number. bad is 0 if all are digits.
 func eightDigits(w uint64, length int) (value, bad uint64) {

@@ -111,11 +111,10 @@ func numberLength(text []byte) int {
 }
 
 func skipString(data []byte, at int) (int, error) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for at++; at < len(data); {
 		// The lowest mark is at the first quote, backslash or control character of the eight.
 		w := word(data, at)
-		marks := (((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones) | (w - ' '*ones)) &^ w & highs
+		marks := zeroBytes(w^'"'*everyByte) | zeroBytes(w^'\\'*everyByte) | zeroBytes(w&(0xe0*everyByte))
 		if at += bits.TrailingZeros64(marks) / 8; marks == 0 || at >= len(data) {
 			continue
 		}

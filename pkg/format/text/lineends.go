@@ -1,6 +1,9 @@
 package text
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
 
@@ -42,19 +45,17 @@ func withoutLastLines(data []byte, n int) int {
 
 // countLines counts a last line without an end too.
 func countLines(data []byte) (lines int, hasCR bool) {
-	const piece = 16 << 10 // the second look finds it in the first-level cache
-	for rest := data; len(rest) > 0; rest = rest[min(piece, len(rest)):] {
-		p := rest[:min(piece, len(rest))]
-		lines += bytes.Count(p, []byte("\n"))
-		for at := 0; ; {
-			i := bytes.IndexByte(p[at:], '\r')
-			if i < 0 {
-				break
+	// The second look at each piece finds it in the first-level cache.
+	for piece := range slices.Chunk(data, runBytes) {
+		lines += bytes.Count(piece, []byte("\n"))
+		hasCR = hasCR || bytes.IndexByte(piece, '\r') >= 0
+	}
+	if hasCR {
+		eachScan(data, '\r', func(ends []int32) {
+			for _, at := range ends {
+				lines += one(data[at] == '\r' && (int(at)+1 == len(data) || data[at+1] != '\n'))
 			}
-			at += i + 1
-			hasCR = true
-			lines += one(at == len(rest) || rest[at] != '\n')
-		}
+		})
 	}
 	return lines + one(len(data) > 0 && !isLineEnd(data[len(data)-1])), hasCR
 }
@@ -67,13 +68,16 @@ func endWithLF(data []byte, hasCR bool) []byte {
 	if !hasCR {
 		return data
 	}
-	out := data[:0]
-	for {
-		line, rest, found := bytes.Cut(data, []byte("\r"))
-		if out = append(out, line...); !found {
-			return out
+	read, written := 0, 0
+	eachScan(data, '\r', func(ends []int32) {
+		for _, at := range ends {
+			if end := int(at); end >= read { // not the LF of a CRLF
+				crlf := data[end] == '\r' && end+1 < len(data) && data[end+1] == '\n'
+				written += copy(data[written:], data[read:end])
+				data[written] = '\n'
+				read, written = end+1+one(crlf), written+1
+			}
 		}
-		out = append(out, '\n')
-		data = rest[one(len(rest) > 0 && rest[0] == '\n'):]
-	}
+	})
+	return data[:written]
 }

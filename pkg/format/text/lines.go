@@ -33,6 +33,10 @@ type Block struct {
 // Rows is the number of lines.
 func (b Block) Rows() int { return int(b.End.Row - b.Start.Row) }
 
+// EachRun hands the block's lines to visit a few hundred at a time, as the positions of their LFs
+// in Data.
+func (b Block) EachRun(visit func(ends []int32)) { eachScan(b.Data, '\n', visit) }
+
 // Release lets Data be used again.
 func (b Block) Release() { b.buffer.Release() }
 
@@ -204,16 +208,4 @@ func (l *Lines) position(rows int) format.Position {
 	}
 	p.Offset = max(p.Offset, l.at.Offset)
 	return p
-}
-
-// EachRun hands the block's lines to visit a few hundred at a time, as the positions of their LFs
-// in Data.
-func (b Block) EachRun(visit func(ends []int32)) {
-	var ends vector[int32]
-	defer ends.release()
-	ends.resize(min(len(b.Data), runBytes) + scanSlack)
-	for from := 0; from < len(b.Data); from += runBytes {
-		found, _ := scan(b.Data, from, min(from+runBytes, len(b.Data)), '\n', ends.items)
-		visit(ends.items[:found])
-	}
 }

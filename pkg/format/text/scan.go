@@ -21,3 +21,14 @@ func one(condition bool) int {
 	}
 	return 0
 }
+
+// eachScan hands visit the positions of the delimiters and LFs in data, a run at a time.
+func eachScan(data []byte, delimiter byte, visit func(positions []int32)) {
+	var positions vector[int32]
+	defer positions.release()
+	positions.resize(min(len(data), runBytes) + scanSlack)
+	for from := 0; from < len(data); from += runBytes {
+		found, _ := scan(data, from, min(from+runBytes, len(data)), delimiter, positions.items)
+		visit(positions.items[:found])
+	}
+}

@@ -8,7 +8,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -17,9 +19,18 @@ import (
 	"github.com/hivetail/hivetail/pkg/sample"
 )
 
+// cpuTime is steadier than the clock on a busy machine.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func benchmarkReading(b *testing.B, tb table, content string, textBytes int) {
 	b.SetBytes(int64(textBytes))
 	b.ReportAllocs()
+	before := cpuTime(b)
+	defer func() { b.ReportMetric(float64(b.N*textBytes)/1e6/(cpuTime(b)-before).Seconds(), "MB/cpu-s") }()
 	for b.Loop() {
 		r, err := tb.open(content)
 		require.NoError(b, err)

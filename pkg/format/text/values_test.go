@@ -36,6 +36,7 @@ func TestScalarsAreReadAsHiveReadsThem(t *testing.T) {
 		"double":  {"2.5", "2.5", " 2.5d ", "2.5", "0x1.8p1", "3.0", "0x18", "null", "1_0", "null", "inf", "null", "-1e999", `"-Infinity"`, "-NaN", `"NaN"`, "f", "null"},
 		"float":   {"0.1", "0.1", "4e38", `"Infinity"`, "-0", "-0.0"},
 		"decimal(4,2)": {
+			"7", `"7.00"`, "7.", `"7.00"`, "7.5", `"7.50"`, "99.99", `"99.99"`, "100", "null", "1.x", "null", "1..", "null", ".", "null", "", "null",
 			"12.345", `"12.35"`, "-12.345", `"-12.35"`, "99.995", "null", "1e1", `"10.00"`, "0e9999999999", `"0.00"`, "1e9999999999", "null",
 			"1e-9999999999", `"0.00"`, " 1", "null", "0.004" + strings.Repeat("9", 40), `"0.01"`, "0.004" + strings.Repeat("9", 30), `"0.00"`,
 		},
@@ -129,7 +130,7 @@ func TestNumbersAndTimesAgreeWithTheStandardLibrary(t *testing.T) {
 		stamp, day := moment.Format("2006-01-02 15:04:05.999999999"), moment.Format(time.DateOnly)
 		precision := rapid.IntRange(1, 38).Draw(t, "precision")
 		scale := rapid.IntRange(0, precision).Draw(t, "scale")
-		numeral := rapid.StringMatching(`-?[0-9]{1,20}(\.[0-9]{1,17})?(e-?[0-9])?`).Draw(t, "numeral")
+		numeral := rapid.StringMatching(`[0-9]{1,8}(\.[0-9]{1,9})?|-?[0-9]{1,20}(\.[0-9]{1,17})?(e-?[0-9])?`).Draw(t, "numeral")
 
 		exact, _ := new(big.Rat).SetString(numeral)
 		decimal := exact.FloatString(scale)
