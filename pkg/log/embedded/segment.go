@@ -47,7 +47,13 @@ func openSegments(disk vfs.FS, dir string, x *index) (*segments, error) {
 			err = errors.Join(err, disk.Remove(all.path(id)))
 		}
 	}
-	return all, errors.Join(err, all.syncDir(filepath.Dir(dir)))
+	// Any directory above may be new, and a power cut would take the whole log with it.
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if all.syncDir(filepath.Dir(dir)) != nil {
+			break // one that cannot be synced was not made by this process
+		}
+	}
+	return all, err
 }
 
 func (all *segments) path(id int64) string {

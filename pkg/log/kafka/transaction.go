@@ -228,6 +228,7 @@ func (o *ownership) end() {
 	if len(o.touched) == 0 {
 		return
 	}
+	clear(o.touched)
 	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
 	defer cancel()
 	if o.client.AbortBufferedRecords(ctx) != nil {
