@@ -118,7 +118,7 @@ func (in input) eachBlock(ctx context.Context, visit func(text.Block) error) (er
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lines.Close() }() // a decompressor only repeats the error of its last read
+	defer func() { err = errors.Join(err, lines.Close()) }()
 	for {
 		block, err := lines.Next(blockBytes, math.MaxInt)
 		if err == io.EOF {

@@ -91,7 +91,7 @@ func (d *decoder) decode(block Block) (*format.Batch, error) {
 		batch.LikelyDelimiter = likelyDelimiter(data, d.syntax.delimiter(), d.columns)
 	}
 
-	budget := maxNestedValues + len(data)
+	budget := maxElementBytes
 	builders := make([]builder, len(d.plans))
 	for i, p := range d.plans {
 		builders[i] = p.newColumn(batch.Rows, &budget)

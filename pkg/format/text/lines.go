@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -55,6 +56,7 @@ type Lines struct {
 	previous byte   // the byte before held
 	atStart  bool
 	done     bool
+	failure  error // final, since the bytes of the failed step are lost
 }
 
 // OpenLines reads the lines of a file. Of the options it uses Properties, From and Growing.
@@ -92,10 +94,11 @@ func (l *Lines) Close() error { return l.source.close() }
 // Next returns about size bytes of lines, and at most maxRows, or io.EOF. Only the last block may
 // be empty.
 func (l *Lines) Next(size, maxRows int) (Block, error) {
-	for !l.done {
+	for !l.done && l.failure == nil {
 		b, err := l.cut(min(max(size, 1), MaxLineBytes), max(maxRows, 1))
 		if err != nil {
-			return Block{}, fmt.Errorf("%s: %w", l.path, err)
+			l.failure = fmt.Errorf("%s: %w", l.path, err)
+			break
 		}
 		if b.Rows() > 0 || l.done && b.End != b.Start {
 			l.at = b.End
@@ -103,7 +106,7 @@ func (l *Lines) Next(size, maxRows int) (Block, error) {
 		}
 		b.Release()
 	}
-	return Block{}, io.EOF
+	return Block{}, cmp.Or(l.failure, io.EOF)
 }
 
 // cut takes the next lines, which may be none.

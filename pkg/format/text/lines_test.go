@@ -183,6 +183,22 @@ func TestShortLinesUnderAWideTableMakeSmallBatches(t *testing.T) {
 	}
 }
 
+func TestElementsPastTheLimitAreRefusedBeforeTheyAreBuilt(t *testing.T) {
+	_, err := lazyTable(t, "a array<struct<x:char(255),y:char(255)>>").tryRead(strings.Repeat("\x02", 600_000))
+	require.ErrorContains(t, err, "/t/file: rows 1 to 1: the elements of the arrays and maps need more than the limit")
+}
+
+func TestAReaderThatFailedGivesNoLaterRows(t *testing.T) {
+	tb := lazyTable(t, "s string").chunked(4)
+	tb.From = format.Position{Offset: 1, Row: 1}
+	r, err := tb.open("abcde\nf\n")
+	require.NoError(t, err)
+	for range 3 {
+		_, err := r.Next()
+		require.ErrorIs(t, err, ErrLineExtended)
+	}
+}
+
 func TestOtherFormatsAreRefusedByName(t *testing.T) {
 	tb := lazyTable(t, "s string")
 	for content, name := range map[string]string{

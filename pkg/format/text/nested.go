@@ -9,29 +9,31 @@ import (
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
-// maxNestedValues is how many more values than bytes a chunk's nested columns may hold. Only the
-// fields that structs leave out take no bytes.
-const maxNestedValues = 16 << 20
+// maxElementBytes bounds the elements of a batch's arrays and maps, apart from their strings. One
+// separator can stand for a whole struct, so the text's size is no bound.
+const maxElementBytes = 256 << 20
 
-var errTooManyValues = errors.New("the structs leave out more than 16 million fields; check the table's nested types and delimiters")
+var errTooManyValues = errors.New("the elements of the arrays and maps need more than the limit of 256 MiB; check the table's nested types and delimiters")
 
 // nestedBuilder builds an array, map, struct or union. It splits a run's fields into parts, and
 // hands those to its children as runs of their own.
 type nestedBuilder struct {
 	validity
-	plan     *plan
-	budget   *int
-	children []builder
-	offsets  vector[int32] // of an array or map
-	rows     int
-	bounds   []int32
-	keys     keySet
+	plan         *plan
+	budget       *int
+	elementBytes int
+	children     []builder
+	offsets      vector[int32] // of an array or map
+	rows         int
+	bounds       []int32
+	keys         keySet
 }
 
 func newNestedBuilder(p *plan, rows int, budget *int) *nestedBuilder {
 	b := &nestedBuilder{plan: p, budget: budget}
 	for _, c := range p.children {
 		b.children = append(b.children, c.newBuilder(rows, budget))
+		b.elementBytes += c.leastBytes()
 	}
 	if p.repeats() {
 		b.offsets.reserve(rows + 1)
@@ -62,9 +64,11 @@ func (b *nestedBuilder) add(f fields) (err error) {
 			bounds = bounds[:first+b.distinctKeys(f.data, bounds[first:])]
 		}
 		if p.repeats() {
-			b.offsets.push(b.offsets.items[b.rows] + int32((len(bounds)-first)/stride))
-		} else if *b.budget -= len(b.children); *b.budget < 0 {
-			return errTooManyValues
+			elements := (len(bounds) - first) / stride
+			b.offsets.push(b.offsets.items[b.rows] + int32(elements))
+			if *b.budget -= elements * b.elementBytes; *b.budget < 0 {
+				return errTooManyValues
+			}
 		}
 		b.rows++
 	}

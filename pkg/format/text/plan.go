@@ -59,7 +59,7 @@ func (p *plan) newColumn(rows int, budget *int) builder {
 	return p.newBuilder(rows, budget)
 }
 
-// newBuilder expects about rows values. Nested builders count their parts against budget.
+// newBuilder expects about rows values. Nested builders take their elements' bytes from budget.
 func (p *plan) newBuilder(rows int, budget *int) builder {
 	switch {
 	case p.split != nil:
