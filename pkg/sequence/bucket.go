@@ -52,6 +52,9 @@ func (n *NATS) openBucket(ctx context.Context, create bool) (jetstream.KeyValue,
 		kv, err = js.CreateKeyValue(ctx, jetstream.KeyValueConfig{
 			Bucket: n.bucket, Description: "hivetail's ID counters", Replicas: replicas, Storage: jetstream.FileStorage,
 		})
+		if replicas > 1 && err != nil && n.Conn.IsConnected() && n.Conn.ConnectedClusterName() == "" {
+			return nil, fault.Usagef("NATS at %s is a single server (%w): leave out nats.replicas", n.hosts, err)
+		}
 	}
 	if err != nil {
 		return nil, n.unavailable(err)

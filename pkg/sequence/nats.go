@@ -84,12 +84,14 @@ func Connect(settings config.NATS) (*NATS, error) {
 func hostsOf(urls string) (string, error) {
 	var hosts []string
 	for one := range strings.SplitSeq(urls, ",") {
-		if !strings.Contains(one, "://") {
-			one = "nats://" + strings.TrimSpace(one)
+		one = strings.TrimSpace(one)
+		bare := !strings.Contains(one, "://")
+		if bare {
+			one = "nats://" + one
 		}
-		parsed, err := url.Parse(strings.TrimSpace(one))
-		// An "@" past the host means that part of a password was taken for the host.
-		if err != nil || parsed.Host == "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
+		parsed, err := url.Parse(one)
+		// An "@" past the host, or after a comma, means that part of a password was taken for a host.
+		if err != nil || parsed.Host == "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") || bare && len(hosts) > 0 && parsed.User != nil {
 			return "", fault.Usagef("nats.url must look like nats://host:4222, with any password percent-encoded")
 		}
 		hosts = append(hosts, parsed.Host)
@@ -147,5 +149,5 @@ func (n *NATS) unavailable(err error) error {
 	} else if errors.Is(err, nats.ErrReconnectBufExceeded) {
 		err = nats.ErrDisconnected
 	}
-	return fault.Unavailablef("cannot use NATS at %s (%w): check that it is running with JetStream, and nats.url", n.hosts, err)
+	return fault.Unavailablef("cannot use NATS at %s (%w): check that it is running with JetStream, and nats.url and nats.tls", n.hosts, err)
 }
