@@ -1,6 +1,7 @@
 package devstack
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the Java source
 	"os/exec"
@@ -16,6 +17,8 @@ var loopbackSource string
 type MetastoreOptions struct {
 	HDFS *HDFS // holds the warehouse; without it, that is a local directory
 	KDC  *KDC  // requires Kerberos
+	// Protection is hadoop.rpc.protection under Kerberos: authentication (the default), integrity or privacy.
+	Protection string
 }
 
 // Metastore is a Hive Metastore.
@@ -56,6 +59,7 @@ func (m *Metastore) start(ctx context.Context, j jvm, dir string, options Metast
 		}
 		m.Principal = login.Principal
 		core["hadoop.security.authentication"] = "kerberos"
+		core["hadoop.rpc.protection"] = cmp.Or(options.Protection, "authentication")
 		hive["hive.metastore.sasl.enabled"] = "true"
 		hive["hive.metastore.kerberos.principal"] = login.Principal
 		hive["hive.metastore.kerberos.keytab.file"] = login.Keytab

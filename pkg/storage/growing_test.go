@@ -107,3 +107,17 @@ func TestANamedPipeIsRefusedWithoutWaiting(t *testing.T) {
 	_, err := p.Open(t.Context(), p.stat(t, "pipe"))
 	require.ErrorContains(t, err, "not a regular file")
 }
+
+func TestASnapshotHidesLaterAppends(t *testing.T) {
+	dir := testenv.HDFS(t)
+	p := place{dir.FS(t), dir.Dir}
+	entry := p.write(t, "log", []byte("then\n"))
+	require.NoError(t, dir.Client.AllowSnapshots(dir.Dir))
+	_, err := dir.Client.CreateSnapshot(dir.Dir, "s")
+	require.NoError(t, err)
+	writer, err := dir.Client.Append(entry.Path)
+	require.NoError(t, err)
+	hflush(t, writer, "now\n")
+	require.NoError(t, testenv.CloseHDFS(writer))
+	require.Equal(t, "then\n", readAll(t, p.open(t, p.stat(t, ".snapshot/s/log"))))
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
 )
@@ -21,9 +22,13 @@ func (c *hdfsClient) open(name string, id FileID) (*hdfs.FileReader, extent, err
 	if err := checkReadable(statusOf(reader.Stat()), id); err != nil {
 		return nil, extent{}, err
 	}
+	listed := reader.Stat().Size()
 	reach, err := locateBlocks(reader)
 	if err != nil {
 		return nil, extent{}, err
+	}
+	if strings.Contains(name, "/.snapshot/") { // it shares its last block with later appends
+		reach.size = min(reach.size, listed)
 	}
 	// The blocks were asked for by name, and their list does not say whose they are.
 	if now, err := c.stat(name); err != nil {
