@@ -1,6 +1,9 @@
 package keyset
 
 import (
+	"math"
+	"runtime/debug"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +18,24 @@ const mappedBytes = 2 << 20
 type array[T any] struct {
 	values []T
 	mapped []byte
+	taken  int64 // from the runtime's memory limit
+}
+
+// limitMu makes reading and setting the runtime's memory limit one step.
+var limitMu sync.Mutex
+
+// takeFromLimit lowers the runtime's memory limit, which does not see mapped memory, so that it still
+// bounds the whole process. It returns the amount, whose negative gives it back.
+func takeFromLimit(bytes int64) int64 {
+	limitMu.Lock()
+	defer limitMu.Unlock()
+	limit := debug.SetMemoryLimit(-1)
+	if limit == math.MaxInt64 {
+		return 0
+	}
+	bytes = min(bytes, limit/2)
+	debug.SetMemoryLimit(limit - bytes)
+	return bytes
 }
 
 func newArray[T any](n int) array[T] {
@@ -23,7 +44,7 @@ func newArray[T any](n int) array[T] {
 		mapped, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 		if err == nil {
 			adviseHugePages(mapped)
-			return array[T]{unsafe.Slice((*T)(unsafe.Pointer(&mapped[0])), n), mapped}
+			return array[T]{unsafe.Slice((*T)(unsafe.Pointer(&mapped[0])), n), mapped, takeFromLimit(int64(size))}
 		}
 	}
 	return array[T]{values: make([]T, n)}
@@ -37,6 +58,7 @@ func (a *array[T]) bytes() int64 {
 func (a *array[T]) free() {
 	if a.mapped != nil {
 		_ = unix.Munmap(a.mapped) // fails only for memory that Mmap did not return
+		takeFromLimit(-a.taken)
 	}
 	*a = array[T]{}
 }

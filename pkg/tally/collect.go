@@ -3,11 +3,12 @@ package tally
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/hivetail/hivetail/pkg/fault"
 )
 
 // A collected value's key is its group's key, its place in the source, and the value's own key. So a
@@ -169,7 +170,7 @@ func (g *Groups) add(placed []byte) error {
 		g.values.push(start, 1)
 	}
 	if g.values.bytes() > g.maxBytes {
-		return fmt.Errorf("one group has more than %d values, which is too many for one row: raise --memory, or group by more columns", len(g.values.entries)-1)
+		return fault.Usagef("one group has more than %d values, which is too many for one row: raise --memory, or group by more columns", len(g.values.entries)-1)
 	}
 	return nil
 }

@@ -143,7 +143,7 @@ func TestCountsAgreeWithAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		key := rapid.SliceOfN(rapid.Custom(drawLadder), 1, 2).Draw(t, "key")
 		scratch, rows := fill(t, key, false, "")
-		q := tally.Question{MinCount: rapid.Int64Range(1, 3).Draw(t, "min"), Top: rapid.IntRange(0, 3).Draw(t, "top")}
+		q := tally.Question{MinCount: rapid.Int64Range(1, 3).Draw(t, "min"), Top: rapid.IntRange(0, 3).Draw(t, "top"), MaxBytes: 1 << 20}
 		counts := map[[2]int32]int64{}
 		for _, row := range rows {
 			counts[row]++
@@ -187,7 +187,7 @@ func TestCollectedValuesAgreeWithAMap(t *testing.T) {
 			}
 			want = append(want, by.spell(group)+" "+values)
 		}
-		q := tally.Question{Form: form, MaxGroupBytes: 1 << 30}
+		q := tally.Question{Form: form, MaxBytes: 1 << 30}
 		require.Equal(t, want, answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), nil, q, emit) }))
 	})
 }
@@ -252,15 +252,19 @@ func discard([]arrow.Array) error { return nil }
 func TestZerosAreOneValueButAreListedAsTheyCame(t *testing.T) {
 	double := typeOf(t, "double")
 	spec, zeros := tally.Spec{Key: []hive.Type{double}, Value: &double}, `[-0.0, 0.0]`
-	list := ask(t, runOf(t, spec, zeros, zeros).Pages(nil), spec, tally.Question{Form: tally.List, MaxGroupBytes: 1000})
+	list := ask(t, runOf(t, spec, zeros, zeros).Pages(nil), spec, tally.Question{Form: tally.List, MaxBytes: 1000})
 	require.Equal(t, []string{"0.0 [-0.0,0.0]"}, answer(t, list))
 }
 
-func TestGroupTooLargeForMemoryIsRefused(t *testing.T) {
+func TestGroupOrRankingTooLargeForMemoryIsRefused(t *testing.T) {
 	integer := typeOf(t, "int")
 	spec := tally.Spec{Key: []hive.Type{integer}, Value: &integer}
-	list := ask(t, runOf(t, spec, `[1,1,1]`, `[1,2,3]`).Pages(nil), spec, tally.Question{Form: tally.List, MaxGroupBytes: 100})
+	list := ask(t, runOf(t, spec, `[1,1,1]`, `[1,2,3]`).Pages(nil), spec, tally.Question{Form: tally.List, MaxBytes: 100})
 	require.ErrorContains(t, list(discard), "raise --memory")
+
+	spec.Value = nil
+	top := ask(t, runOf(t, spec, `[1,2,3,4,5,6]`).Pages(nil), spec, tally.Question{Top: 5, MaxBytes: 100})
+	require.ErrorContains(t, top(discard), "raise --memory")
 }
 
 func TestColumnOfAnotherTypeIsRefused(t *testing.T) {
@@ -271,7 +275,7 @@ func TestColumnOfAnotherTypeIsRefused(t *testing.T) {
 
 func TestRunCutShortOrDamagedNeverPassesOrPanics(t *testing.T) {
 	text := typeOf(t, "array<string>")
-	spec, q := tally.Spec{Key: []hive.Type{typeOf(t, "int")}, Value: &text}, tally.Question{Form: tally.Set, MaxGroupBytes: 1 << 20}
+	spec, q := tally.Spec{Key: []hive.Type{typeOf(t, "int")}, Value: &text}, tally.Question{Form: tally.Set, MaxBytes: 1 << 20}
 	sent := runOf(t, spec, `[1,1,null,2]`, `[["a"],["b\u0000",null],[],null]`).Append(nil)
 	receive := func(sent []byte) func(tally.Emit) error {
 		return ask(t, tally.Receive(bufio.NewReader(bytes.NewReader(sent))), spec, q)

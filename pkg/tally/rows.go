@@ -19,8 +19,10 @@ type Question struct {
 	Top      int
 
 	// Of collected values. The rows are in the order of their groups.
-	Form          Form
-	MaxGroupBytes int64
+	Form Form
+
+	// MaxBytes bounds what has to be in memory at once: a ranking, or one group's values.
+	MaxBytes int64
 }
 
 // Emit is given a batch of rows, which it may keep. The columns of counts are the value, as a struct
@@ -110,7 +112,7 @@ func Answer(s *Stream, spec Spec, names []string, q Question, emit Emit) error {
 	rows := NewRows(spec, names, q.Form)
 	switch {
 	case spec.Value != nil:
-		groups := NewGroups(s, spec, q.Form, q.MaxGroupBytes)
+		groups := NewGroups(s, spec, q.Form, q.MaxBytes)
 		return rows.fill(emit, func() (bool, error) {
 			if !groups.Next() {
 				return false, groups.Err()
@@ -118,7 +120,7 @@ func Answer(s *Stream, spec Spec, names []string, q Question, emit Emit) error {
 			return true, rows.AddGroup(groups)
 		})
 	case q.Top > 0:
-		ranking, err := rank(s, q.Top)
+		ranking, err := rank(s, q)
 		if err != nil {
 			return err
 		}
@@ -133,10 +135,12 @@ func Answer(s *Stream, spec Spec, names []string, q Question, emit Emit) error {
 	}
 }
 
-func rank(s *Stream, n int) ([]Ranked, error) {
-	top := NewTop(n)
+func rank(s *Stream, q Question) ([]Ranked, error) {
+	top := NewTop(q.Top, q.MaxBytes)
 	for s.Next() {
-		top.Add(s.Key(), s.Count())
+		if err := top.Add(s.Key(), s.Count()); err != nil {
+			return nil, err
+		}
 	}
 	return top.Ranking(), s.Err()
 }

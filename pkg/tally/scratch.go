@@ -122,14 +122,16 @@ func (s *Scratch) Answer(ctx context.Context, names []string, q Question, emit E
 			return Answer(stream, s.spec, names, q, emit)
 		})
 	}
-	top := NewTop(q.Top)
+	top := NewTop(q.Top, q.MaxBytes)
 	err := inRanges(ctx, s, q, func(ranking []Ranked) error {
 		for _, r := range ranking {
-			top.Add(r.Key, r.Count)
+			if err := top.Add(r.Key, r.Count); err != nil {
+				return err
+			}
 		}
 		return nil
 	}, func(stream *Stream, emit func([]Ranked) error) error {
-		ranking, err := rank(stream, q.Top)
+		ranking, err := rank(stream, q)
 		if err != nil {
 			return err
 		}

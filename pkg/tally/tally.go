@@ -35,17 +35,17 @@ func (t *Tally) Add(run *Run) error {
 	}
 	from := spill.MergeFrom(sizes, t.fanIn)
 	// A merge holds its runs twice. Larger ones are left to Flush, which writes as it goes.
-	for from < len(sizes)-1 && sum(sizes[from:]) > t.space.Limit()/8 {
+	for from < len(sizes)-1 && total(sizes[from:]) > t.space.Limit()/8 {
 		from = max(from+1, from+1+spill.MergeFrom(sizes[from+1:], t.fanIn))
 	}
 	return t.mergeMemory(from)
 }
 
-func sum(sizes []int64) (total int64) {
+func total(sizes []int64) (sum int64) {
 	for _, size := range sizes {
-		total += size
+		sum += size
 	}
-	return total
+	return sum
 }
 
 // Settle merges the runs in memory, for a tally that will mostly be read from now on.
@@ -73,6 +73,30 @@ func (t *Tally) Bytes() (n int64) {
 		n += 2 * r.bytes
 	}
 	return n
+}
+
+// Size is that of all the tally's pages, in memory and on disk.
+func (t *Tally) Size() int64 {
+	size := t.Bytes() / 2
+	for _, r := range t.disk {
+		size += r.Bytes
+	}
+	return size
+}
+
+// Sum returns the whole tally as one run in memory, and leaves the tally as it is.
+func (t *Tally) Sum() (*Run, error) {
+	snapshot := t.Snapshot()
+	var view *spill.View
+	if snapshot.OnDisk() {
+		var err error
+		if view, err = t.space.View(); err != nil {
+			return nil, err
+		}
+		defer view.Close()
+	}
+	sum := new(Run)
+	return sum, sum.writer().copy(merge(snapshot.Pages(view, nil), Filter{}))
 }
 
 // Runs lists what the tally has on disk.

@@ -67,8 +67,7 @@ func (l *wordList) grow() []wordCount {
 }
 
 func (l *wordList) reset() {
-	clear(l.slots)
-	l.pushed, l.indexed = l.pushed[:0], 0
+	l.slots, l.pushed, l.indexed = nil, l.pushed[:0], 0
 }
 
 // bytes includes what sorting will take.

@@ -14,6 +14,9 @@ import (
 
 const apiRoot = "/api/v1/pipelines/"
 
+// maxScans is how many questions that hold more than one count in memory are answered at once.
+const maxScans = 4
+
 // Handler serves the pipeline's counts and sets under /api/v1/pipelines/NAME/, at tallies, counts/,
 // collect/ and entries. Every answer is row data, and nothing changes any.
 func (s *Service) Handler() http.Handler {
@@ -123,11 +126,17 @@ func (s *Service) answer(ask question) func(http.ResponseWriter, *http.Request) 
 		if collected := r.PathValue("column") != ""; collected != (t.spec.Value != nil) {
 			return notFound{fault.Usagef("%q is not served at this path: see tallies", name)}
 		}
-		query := &parameters{Values: r.URL.Query(), maxGroupBytes: s.options.Store.Limit() / 4}
+		query := &parameters{Values: r.URL.Query(), maxBytes: max(s.options.Store.Limit()/(2*maxScans), pageBytes)}
 		selection := selectionOf(name, query.Values)
 		filter, read := ask(t, query)
 		if selection.Filter = filter; query.err != nil {
 			return query.err
+		}
+		if oneCount := filter.To != nil && t.spec.Value == nil; !oneCount {
+			if err := s.scans.Acquire(r.Context(), 1); err != nil {
+				return err
+			}
+			defer s.scans.Release(1)
 		}
 		found, err := s.gather(r.Context(), t, &selection)
 		if err != nil {

@@ -36,11 +36,21 @@ type change struct {
 	Index      int64  `json:"index,omitempty"` // among the generation's records
 	Piece      int    `json:"piece,omitempty"`
 	Pieces     int    `json:"pieces,omitempty"`
+	// Replaces says that the generation's earlier deltas are summed up in this one.
+	Replaces bool `json:"replaces,omitempty"`
 
 	Generations []generation `json:"generations,omitempty"`
 
-	// Input, of an end, lies just after the last record of raw that the transaction took in.
-	Input int64 `json:"input,omitempty"`
+	// Of an end:
+	Input    int64      `json:"input,omitempty"` // just after the last record of raw that has been taken in
+	Obsolete []obsolete `json:"obsolete,omitempty"`
+}
+
+// obsolete is delta records that still await their tombstones.
+type obsolete struct {
+	Generation string `json:"generation"`
+	From       int64  `json:"from"`
+	To         int64  `json:"to"`
 }
 
 type changeKind string
@@ -90,8 +100,9 @@ func changeOf(r log.Record) (*change, error) {
 
 // delta is what one transaction adds to one generation.
 type delta struct {
-	keys []fingerprint.Sum
-	runs []namedRun
+	keys     []fingerprint.Sum
+	runs     []namedRun
+	replaces bool // see change.Replaces
 }
 
 type namedRun struct {

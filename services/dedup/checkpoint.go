@@ -18,6 +18,7 @@ type manifest struct {
 	Serial      int64            `json:"serial"`
 	Offset      int64            `json:"offset"`
 	Input       int64            `json:"input"`
+	Obsolete    []obsolete       `json:"obsolete,omitempty"`
 	Partitions  []savedPartition `json:"partitions"`
 }
 
@@ -28,6 +29,7 @@ type savedPartition struct {
 }
 
 type savedPart struct {
+	First   int64                  `json:"first"`
 	Records int64                  `json:"records"`
 	Keys    []spill.Run            `json:"keys,omitempty"`
 	Tallies map[string][]spill.Run `json:"tallies,omitempty"`
@@ -54,12 +56,12 @@ func loadState(space *spill.Space, incarnation string) (*state, error) {
 	if encoded == nil || m.Incarnation != incarnation {
 		return s, space.Clear()
 	}
-	s.serial, s.offset, s.input = m.Serial, m.Offset, m.Input
+	s.serial, s.offset, s.input, s.obsolete = m.Serial, m.Offset, m.Input, m.Obsolete
 	for _, saved := range m.Partitions {
 		p := s.partition(string(saved.Name))
 		p.generations = saved.Generations
 		for token, runs := range saved.Parts {
-			loaded := &part{keys: keyset.New(space, runs.Keys), tallies: map[string]*tally.Tally{}, records: runs.Records}
+			loaded := &part{keys: keyset.New(space, runs.Keys), tallies: map[string]*tally.Tally{}, first: runs.First, records: runs.Records}
 			for id, runs := range runs.Tallies {
 				loaded.tallies[id] = tally.New(space, runs)
 			}
@@ -77,7 +79,7 @@ func (s *state) checkpointDue() bool { return s.deadRuns || s.unsaved >= checkpo
 // earlier checkpoint.
 func (s *state) checkpoint(incarnation string) error {
 	err := s.space.Write(func(batch *spill.Batch) ([]byte, error) {
-		m := manifest{Incarnation: incarnation, Serial: s.serial, Offset: s.offset, Input: s.input}
+		m := manifest{Incarnation: incarnation, Serial: s.serial, Offset: s.offset, Input: s.input, Obsolete: s.obsolete}
 		for name, p := range s.partitions {
 			saved := savedPartition{Name: []byte(name), Generations: p.generations, Parts: map[string]savedPart{}}
 			for token, part := range p.parts {
@@ -102,7 +104,7 @@ func (p *part) flush(batch *spill.Batch) (savedPart, error) {
 	if err := p.keys.Flush(batch); err != nil {
 		return savedPart{}, err
 	}
-	saved := savedPart{Records: p.records, Keys: p.keys.Runs(), Tallies: map[string][]spill.Run{}}
+	saved := savedPart{First: p.first, Records: p.records, Keys: p.keys.Runs(), Tallies: map[string][]spill.Run{}}
 	for id, t := range p.tallies {
 		if err := t.Flush(batch); err != nil {
 			return savedPart{}, err

@@ -2,7 +2,6 @@ package dedup
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/hivetail/hivetail/pkg/log"
@@ -17,7 +16,10 @@ const boundEvery = 4 << 20
 // commit writes the transaction's rows, changes and ledger entries, and applies the changes.
 func (t *transaction) commit(ctx context.Context) error {
 	t.endGrowths()
-	changes := t.changes()
+	changes, err := t.changes()
+	if err != nil {
+		return err
+	}
 	offset, err := t.stateOffset(ctx, changes.records)
 	if err != nil {
 		return err
@@ -49,8 +51,8 @@ func (t *transaction) commit(ctx context.Context) error {
 			return err
 		}
 		t.state.unsaved += changes.serial - t.state.serial
-		t.state.serial, t.state.offset, t.state.input = changes.serial, offset, max(t.state.input, t.input)
-		t.busy = false
+		t.state.serial, t.state.offset, t.state.input, t.state.obsolete = changes.serial, offset, t.input, changes.obsolete
+		t.busy, t.sweeping = false, len(changes.obsolete) > 0
 		return t.tidy()
 	})
 }
@@ -68,52 +70,6 @@ func (t *transaction) endGrowths() {
 		}
 		g.counters = nil
 	}
-}
-
-// changeList is a transaction's records for the state topic.
-type changeList struct {
-	topic   string
-	shard   int
-	serial  int64 // of the last
-	records []log.Record
-}
-
-func (l *changeList) add(c change, piece []byte) {
-	l.serial++
-	c.Serial = l.serial
-	l.records = append(l.records, c.record(l.topic, l.shard, piece))
-}
-
-func (t *transaction) changes() *changeList {
-	list := &changeList{topic: t.options.Topics.State, shard: t.index, serial: t.state.serial}
-	if t.options.Throwaway || t.input == 0 {
-		return list
-	}
-	for _, g := range t.growths {
-		if len(g.keys)+len(g.runs) == 0 {
-			continue
-		}
-		pieces := slices.Collect(slices.Chunk(g.encode(), pieceBytes))
-		for i, piece := range pieces {
-			list.add(change{
-				Kind: kindDelta, Partition: []byte(g.partition), Generation: g.token,
-				Index: g.part.records, Piece: i, Pieces: len(pieces),
-			}, piece)
-			g.part.records++
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.generations)) {
-		list.add(change{Kind: kindGenerations, Partition: []byte(name), Generations: t.generations[name]}, nil)
-		if p := t.state.partitions[name]; p != nil {
-			for token, gone := range p.parts {
-				for index := int64(0); index < gone.records && !hasState(t.generations[name], token); index++ {
-					list.records = append(list.records, log.Record{Topic: list.topic, Shard: list.shard, Key: deltaKey(token, index)})
-				}
-			}
-		}
-	}
-	list.add(change{Kind: kindEnd, Input: t.input}, nil)
-	return list
 }
 
 // stateOffset is what the state's offset may become once the transaction has committed. The log does
@@ -158,7 +114,7 @@ func (t *transaction) appendRows(ctx context.Context, nextID uint64) error {
 // which are there already.
 func (t *transaction) apply() error {
 	for _, g := range t.growths {
-		if err := t.state.addRuns(g.part, g.runs); err != nil {
+		if err := t.state.addRuns(g.part, &g.delta); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/stored"
@@ -84,14 +85,31 @@ func (c Client) Entries(ctx context.Context, selection Selection) (*Entries, err
 	return &Entries{description, tally.Merge(ctx, []tally.Pages{pages}, tally.Filter{}), body}, nil
 }
 
+// peerPatience is how long a replica may be silent before it is taken to be frozen.
+const peerPatience = 20 * time.Second
+
 // shard reads one shard from the replica that owns it.
 func (c Client) shard(ctx context.Context, index int, incarnation string, t *tallied, selection Selection) (*source, error) {
 	selection.Filter.MinCount = 0 // applies to the sum of all shards
+	ctx, cancel := context.WithCancel(ctx)
+	silence := time.AfterFunc(peerPatience, cancel)
 	description, pages, body, err := c.open(ctx, selection, url.Values{"shard": {strconv.Itoa(index)}})
-	if err != nil {
+	if silence.Stop(); err != nil {
+		cancel()
 		return nil, err
 	}
-	found := &source{description.Coverage, []tally.Pages{pages}, func() { _ = body.Close() }}
+	found := &source{
+		Coverage: description.Coverage,
+		runs: []tally.Pages{func() ([]byte, error) {
+			silence.Reset(peerPatience)
+			defer silence.Stop()
+			return pages()
+		}},
+		close: func() {
+			_ = body.Close() // nothing was written
+			cancel()
+		},
+	}
 	if description.Incarnation != incarnation || description.Spec.Layout() != t.spec.Layout() {
 		found.close()
 		return nil, fault.Unavailablef("the replica at %s has other topics or column types than this one", c.BaseURL)

@@ -24,8 +24,8 @@ const maxNumber = 1 << 53
 // parameters reads a request's query, and keeps the first error.
 type parameters struct {
 	url.Values
-	maxGroupBytes int64
-	err           error
+	maxBytes int64
+	err      error
 }
 
 func (p *parameters) failf(format string, args ...any) {

@@ -77,10 +77,13 @@ func topValues(t *tallied, p *parameters) (tally.Filter, func(*tally.Stream) (fi
 		p.failf("after is not the next of an earlier answer")
 	}
 	return tally.Filter{MinCount: p.number("min_count", 1, 1, maxNumber)}, func(s *tally.Stream) (fields, error) {
-		top := tally.NewTop(page.limit + 1)
+		top := tally.NewTop(page.limit+1, p.maxBytes)
 		for s.Next() {
-			if s.Count() < last.Count || s.Count() == last.Count && bytes.Compare(s.Key(), last.Key) > 0 {
-				top.Add(s.Key(), s.Count())
+			if s.Count() > last.Count || s.Count() == last.Count && bytes.Compare(s.Key(), last.Key) <= 0 {
+				continue
+			}
+			if err := top.Add(s.Key(), s.Count()); err != nil {
+				return nil, err
 			}
 		}
 		for _, r := range top.Ranking() {
@@ -100,7 +103,7 @@ func allGroups(t *tallied, p *parameters) (tally.Filter, func(*tally.Stream) (fi
 	form := p.form()
 	page := newPage(t, p.limit(), form)
 	return tally.Filter{From: p.resume()}, func(s *tally.Stream) (fields, error) {
-		groups := tally.NewGroups(s, t.spec, form, p.maxGroupBytes)
+		groups := tally.NewGroups(s, t.spec, form, p.maxBytes)
 		for groups.Next() && page.takes(groups.Key()) {
 			if err := page.rows.AddGroup(groups); err != nil {
 				return nil, err
@@ -120,7 +123,7 @@ func oneGroup(t *tallied, p *parameters) (tally.Filter, func(*tally.Stream) (fie
 	p.only("value", "null", "as", "limit", "after")
 	form, limit, skip := p.form(), p.limit(), int(p.number("after", 0, 0, maxNumber))
 	return tally.Only(p.value(t)), func(s *tally.Stream) (fields, error) {
-		groups := tally.NewGroups(s, t.spec, form, p.maxGroupBytes)
+		groups := tally.NewGroups(s, t.spec, form, p.maxBytes)
 		groups.Window(skip, limit)
 		answer := fields{"found": groups.Next(), form.Field(): json.RawMessage("[]"), "next": nil}
 		if form == tally.First {

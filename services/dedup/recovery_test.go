@@ -9,7 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/log"
+	"github.com/hivetail/hivetail/pkg/log/embedded"
 	"github.com/hivetail/hivetail/pkg/log/logtest"
 	"github.com/hivetail/hivetail/pkg/record"
 )
@@ -150,4 +152,35 @@ func TestThrowawayWritesNoChangelogAndRefusesToGoOnWithoutItsKeys(t *testing.T) 
 	r.send(data("dt=1", "a"), users(2))
 	require.ErrorIs(t, p.work(lostCommit, nil), errInjected)
 	require.ErrorContains(t, p.work(noMishap, nil), "run the command again")
+}
+
+func TestCountsOfFewValuesDoNotFillTheStateTopic(t *testing.T) {
+	l, err := embedded.Throwaway(embedded.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, l.Close()) })
+	r := newRig(t, l, &config.Pipeline{Name: "visits", Shards: 1, Count: []string{"area"}})
+	const recordPerTransaction = 40_000 // bytes of memory
+	owner, follower := r.replica(recordPerTransaction), r.replica(recordPerTransaction)
+	r.load("dt=1", "a")
+	for round := 1; round <= 4; round++ {
+		for range 150 {
+			r.send(data("dt=1", "a"), users(1))
+		}
+		owner.catchUp()
+		require.Equal(t, spell(150*round), owner.sevens())
+		require.Equal(t, spell(150*round), follower.sevens())
+		owner, follower = follower, owner
+		owner.stop()
+		owner.start()
+	}
+	require.Equal(t, "600", r.replica(plenty).sevens())
+
+	live := map[string]bool{}
+	for _, rec := range logtest.Records(t, l, r.options.Topics.State, 0) {
+		if live[string(rec.Key)] = true; rec.Value == nil {
+			delete(live, string(rec.Key))
+		}
+	}
+	require.Contains(t, live, "delta/a/599")
+	require.Less(t, len(live), 260)
 }

@@ -90,9 +90,11 @@ func (r *restorer) apply(record log.Record) error {
 			return err
 		}
 		p := s.part(string(c.Partition), c.Generation)
-		p.records = c.Index + 1
+		if p.records, d.replaces = c.Index+1, c.Replaces; c.Replaces {
+			p.first = c.Index - int64(c.Piece)
+		}
 		p.keys.Restore(d.keys)
-		if err := s.addRuns(p, d.runs); err != nil {
+		if err := s.addRuns(p, d); err != nil {
 			return err
 		}
 	case kindGenerations:
@@ -100,7 +102,7 @@ func (r *restorer) apply(record log.Record) error {
 			return err
 		}
 	case kindEnd:
-		s.input = c.Input
+		s.input, s.obsolete = c.Input, c.Obsolete
 	default:
 		return fmt.Errorf("no change is of kind %q", c.Kind)
 	}

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/hive"
 	"github.com/hivetail/hivetail/pkg/log"
@@ -43,6 +45,7 @@ type Service struct {
 	options Options
 	tallies []tallied
 	shards  []*shard
+	scans   *semaphore.Weighted
 }
 
 // tallied is one entry of a pipeline's count or collect setting.
@@ -67,7 +70,7 @@ func New(options Options) (*Service, error) {
 	if options.Meter == nil {
 		options.Meter = meter.Discard{}
 	}
-	s := &Service{options: options}
+	s := &Service{options: options, scans: semaphore.NewWeighted(maxScans)}
 	for _, key := range options.Pipeline.Count {
 		columns := strings.Split(key, "+")
 		if err := s.addTally(CountName(columns), columns, ""); err != nil {

@@ -15,7 +15,8 @@ type state struct {
 	// offset is where to go on reading the topic. No later change lies before it; earlier ones may
 	// lie after it.
 	offset     int64
-	input      int64 // of the last end
+	input      int64      // of the last end
+	obsolete   []obsolete // likewise
 	partitions map[string]*partition
 
 	bytes    int64 // the sum of the parts' own
@@ -35,8 +36,9 @@ type partition struct {
 type part struct {
 	keys    *keyset.Set
 	tallies map[string]*tally.Tally // by tallied.id
-	records int64                   // in the state topic
-	bytes   int64
+	// The generation's records in the state topic have the indexes from first up to records.
+	first, records int64
+	bytes          int64
 }
 
 func (s *state) generations(name string) []generation {
@@ -74,9 +76,13 @@ func (s *state) measure(p *part) {
 }
 
 // addRuns applies the rest of a delta whose keys have been added.
-func (s *state) addRuns(p *part, runs []namedRun) error {
+func (s *state) addRuns(p *part, d *delta) error {
 	defer s.measure(p)
-	for _, r := range runs {
+	if d.replaces {
+		s.deadRuns = s.deadRuns || len(p.runs()) > 0
+		clear(p.tallies)
+	}
+	for _, r := range d.runs {
 		if p.tallies[r.id] == nil {
 			p.tallies[r.id] = tally.New(s.space, nil)
 		}

@@ -26,7 +26,7 @@ const (
 type transaction struct {
 	*worker
 	from  int64
-	input int64 // just after the last record taken; 0 if there is none
+	input int64 // just after the last record taken
 
 	generations map[string][]generation // of the partitions that had a marker
 	growths     []*growth
@@ -48,7 +48,7 @@ type growth struct {
 }
 
 func newTransaction(w *worker) *transaction {
-	return &transaction{worker: w, from: w.next, generations: map[string][]generation{}, byToken: map[string]*growth{}}
+	return &transaction{worker: w, from: w.next, input: w.state.input, generations: map[string][]generation{}, byToken: map[string]*growth{}}
 }
 
 func (t *transaction) close() { t.options.Store.AddInFlight(-t.bytes) }

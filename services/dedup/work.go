@@ -42,6 +42,7 @@ type worker struct {
 
 	// unbounded is how much has been written to the state topic since its end was last asked for.
 	unbounded int
+	sweeping  bool // tombstones are still to be written, whether or not there is input
 }
 
 // Work runs one shard until ctx ends or something fails. It is the work of log.Log.Own on the raw
@@ -95,7 +96,7 @@ func (w *worker) recover(ctx context.Context) error {
 		}
 		switch {
 		case w.state.input >= input:
-			w.owned, w.failed = true, nil
+			w.owned, w.failed, w.sweeping = true, nil, len(w.state.obsolete) > 0
 			return nil
 		case w.options.Throwaway:
 			return errors.New("the keys seen so far went with the last error: run the command again")
@@ -109,7 +110,7 @@ func (w *worker) recover(ctx context.Context) error {
 // transact waits for input, and takes one transaction's worth of it through to its commit.
 func (w *worker) transact(ctx context.Context) error {
 	// An idle shard is not busy, so its state can be evicted.
-	for len(w.pending) == 0 && w.reader.Offset() <= w.next {
+	for len(w.pending) == 0 && w.reader.Offset() <= w.next && !w.sweeping {
 		var err error
 		if w.pending, err = w.reader.Next(ctx); err != nil {
 			return err
