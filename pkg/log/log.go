@@ -97,8 +97,11 @@ type Log interface {
 	// or ctx ends; the shard is handed on only once work has returned. If work returns while the
 	// shard is still this member's, it is called again after a pause that grows while it keeps
 	// failing, with a fresh Shard: so work treats every error by returning it, and recovers from
-	// what was committed. Outages are waited out. Own returns after ctx has ended and all work has.
+	// what was committed. Outages are waited out. Own returns after ctx has ended and all work has,
+	// or with an error that waiting cannot cure, such as a deleted topic.
 	Own(ctx context.Context, group, topic string, work func(context.Context, Shard) error) error
+	// Active reports whether a group has a member. One that was killed counts for some seconds.
+	Active(ctx context.Context, group string) (bool, error)
 	// Put appends one record outside any shard's transaction.
 	Put(ctx context.Context, record Record) error
 	// Read follows the committed records of a shard from an offset, or from Oldest.

@@ -126,6 +126,11 @@ func (r remote) Limits(ctx context.Context, topic string) (log.Limits, error) {
 	return out.Limits, err
 }
 
+func (r remote) Active(ctx context.Context, group string) (bool, error) {
+	out, err := r.call(ctx, request{Method: "Active", Group: group})
+	return out.Active, err
+}
+
 func (r remote) Delete(ctx context.Context, topics, groups []string) error {
 	_, err := r.call(ctx, request{Method: "Delete", Topics: topics, Groups: groups})
 	return err

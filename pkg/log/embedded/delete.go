@@ -15,11 +15,9 @@ func (l *Log) Delete(_ context.Context, topics, groups []string) error {
 	if l.failure != nil {
 		return l.failure
 	}
-	for _, s := range l.shards {
-		for _, group := range groups {
-			if len(s.seats[group]) > 0 {
-				return log.InUse(group)
-			}
+	for _, group := range groups {
+		if l.members[group] > 0 {
+			return log.InUse(group)
 		}
 	}
 	c := l.index.change()

@@ -63,11 +63,12 @@ type Log struct {
 
 	// mu guards these and the shards' state. What the index also holds changes only under both
 	// writing and mu, so either is enough to read it.
-	mu     sync.Mutex
-	topics map[string]*topic
-	shards map[int64]*shard // by ID
-	nextID int64
-	cached int64
+	mu      sync.Mutex
+	topics  map[string]*topic
+	shards  map[int64]*shard // by ID
+	nextID  int64
+	members map[string]int // by group
+	cached  int64
 }
 
 var _ log.Log = (*Log)(nil)
@@ -143,7 +144,7 @@ func start(disk vfs.FS, dir string, options Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{options: options, index: index, closed: make(chan struct{}), topics: map[string]*topic{}, shards: map[int64]*shard{}}
+	l := &Log{options: options, index: index, closed: make(chan struct{}), topics: map[string]*topic{}, shards: map[int64]*shard{}, members: map[string]int{}}
 	if err := l.load(); err != nil {
 		return nil, errors.Join(err, index.close())
 	}

@@ -14,6 +14,7 @@ func (l *Log) Own(ctx context.Context, group, topic string, work func(context.Co
 	if err != nil {
 		return err
 	}
+	defer l.leave(group)
 	var owners sync.WaitGroup
 	for i, s := range shards {
 		owners.Go(func() {
@@ -57,7 +58,23 @@ func (l *Log) enrol(group, topic string) (shards []*shard, seats []chan struct{}
 		}
 		seats = append(seats, s.seats[group])
 	}
+	l.members[group]++
 	return first.topic.shards, seats, nil
+}
+
+func (l *Log) leave(group string) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.members[group]--
+}
+
+// Active implements log.Log.
+func (l *Log) Active(_ context.Context, group string) (bool, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.members[group] > 0, nil
 }
 
 // ownership implements log.Shard.

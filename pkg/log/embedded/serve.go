@@ -115,6 +115,7 @@ type (
 		Bounds   log.Bounds
 		Position log.Position
 		Limits   log.Limits
+		Active   bool
 		Offset   int64
 		Offsets  []int64
 		Records  [][]byte
@@ -152,6 +153,8 @@ func (s *session) do(in request, out *reply) (err error) {
 		out.Position, err = s.log.Position(s.ctx, in.Group, in.Topic, in.Shard)
 	case "Limits":
 		out.Limits, err = s.log.Limits(s.ctx, in.Topic)
+	case "Active":
+		out.Active, err = s.log.Active(s.ctx, in.Group)
 	case "Delete":
 		err = s.log.Delete(s.ctx, in.Topics, in.Groups)
 	case "Put":

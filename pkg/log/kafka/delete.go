@@ -15,14 +15,9 @@ import (
 // leaves a pipeline that refuses to run.
 func (l *Log) Delete(ctx context.Context, topics, groups []string) error {
 	for _, group := range groups {
-		members, err := l.members(ctx, group)
-		if err != nil {
+		if active, err := l.Active(ctx, group); err != nil {
 			return err
-		}
-		l.mu.Lock()
-		own := l.owning[group]
-		l.mu.Unlock()
-		if len(members)+own > 0 {
+		} else if active {
 			return log.InUse(group)
 		}
 	}
@@ -70,12 +65,7 @@ func (l *Log) deleteTopics(ctx context.Context, names []string) error {
 			return fmt.Errorf("deleting topic %s: %w", r.Topic, r.Err)
 		}
 	}
-	l.client.PurgeTopicsFromClient(names...)
-	l.mu.Lock()
-	for _, name := range names {
-		delete(l.topics, name)
-	}
-	l.mu.Unlock()
+	l.forget(func(name string) bool { return slices.Contains(names, name) })
 	missing, _, err := l.describe(ctx, names...)
 	if err == nil && len(missing) < len(names) {
 		return errors.New("the topics are still being deleted")

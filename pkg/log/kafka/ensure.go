@@ -19,7 +19,8 @@ import (
 )
 
 // Ensure implements log.Log. It adds a positions topic to each family of topics, and refuses a
-// topic that has been deleted since it was entered there.
+// topic that has been deleted since it was entered there. A family that has been deleted whole
+// starts afresh; its earlier owners and readers go on failing.
 func (l *Log) Ensure(ctx context.Context, topics ...log.Topic) error {
 	families := map[string][]log.Topic{}
 	for _, t := range topics {
@@ -42,15 +43,25 @@ func (l *Log) ensureFamily(ctx context.Context, positions string, members []log.
 	for _, t := range all {
 		names = append(names, t.Name)
 	}
+	if l.known(positions) != nil {
+		if err := l.confirm(ctx, positions); errors.Is(err, errReplaced) {
+			l.forget(func(name string) bool { return positionsTopic(name) == positions })
+		} else if err != nil {
+			return err
+		}
+	}
 	missing, brokers, err := l.describe(ctx, names...)
 	if err != nil {
 		return err
 	}
-	entered := map[string]string{}
+	var entered map[string]string
 	if !slices.Contains(missing, positions) {
-		if entered, err = l.identities(ctx, positions); err != nil {
-			return err
-		}
+		entered, err = l.identities(ctx, positions)
+	} else {
+		err = l.checkUnused(ctx, positions, members, missing)
+	}
+	if err != nil {
+		return err
 	}
 	var wanted []log.Topic
 	for _, t := range all {
@@ -59,9 +70,7 @@ func (l *Log) ensureFamily(ctx context.Context, positions string, members []log.
 		}
 		if entered[t.Name] == "" && l.known(t.Name) == nil {
 			wanted = append(wanted, t)
-		} else if err := l.awaitTopics(ctx, time.Second, t.Name); errors.Is(err, log.ErrNoTopic) {
-			return replaced(t.Name) // and not just now created by another replica
-		} else if err != nil {
+		} else if err := l.checkJustCreated(ctx, t.Name); err != nil {
 			return err
 		}
 	}
@@ -77,6 +86,35 @@ func (l *Log) ensureFamily(ctx context.Context, positions string, members []log.
 		return err
 	}
 	return l.enter(ctx, positions, members, entered)
+}
+
+// checkUnused refuses topics that have had records, while their positions topic is missing.
+func (l *Log) checkUnused(ctx context.Context, positions string, members []log.Topic, missing []string) error {
+	for _, t := range members {
+		if t.Capped || slices.Contains(missing, t.Name) {
+			continue
+		}
+		for shard := range t.Shards {
+			bounds, err := l.Bounds(ctx, t.Name, shard)
+			if err != nil {
+				return err
+			}
+			if bounds.End > 0 {
+				return l.checkJustCreated(ctx, positions)
+			}
+		}
+	}
+	return nil
+}
+
+// checkJustCreated refuses a topic that should exist and was missing, unless another replica was
+// creating it at that moment.
+func (l *Log) checkJustCreated(ctx context.Context, name string) error {
+	err := l.awaitTopics(ctx, time.Second, name)
+	if errors.Is(err, log.ErrNoTopic) {
+		return replaced(name)
+	}
+	return err
 }
 
 func (l *Log) awaitTopics(ctx context.Context, limit time.Duration, names ...string) error {
@@ -156,6 +194,9 @@ func (l *Log) check(ctx context.Context, topics []log.Topic, names []string) err
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, want := range topics {
+		if l.topics[want.Name] == nil {
+			return replaced(want.Name)
+		}
 		have, is := *l.topics[want.Name], settings[want.Name]
 		policy := l.topicSettings(want, 1)["cleanup.policy"]
 		largest, _ := strconv.Atoi(is["max.message.bytes"]) // 0 if the broker does not say

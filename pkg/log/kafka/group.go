@@ -25,12 +25,15 @@ const (
 	leaveTimeout     = 2 * time.Second
 )
 
+var errNameTaken = errors.New("another process has joined a Kafka group under this one's name")
+
 // member runs the work of the shards that a group gives to this process.
 type member struct {
 	log             *Log
 	group, instance string
 	input           *topic
 	work            func(context.Context, log.Shard) error
+	end             context.CancelCauseFunc // makes Own return an error
 
 	mu      sync.Mutex
 	running map[int32]*worker
@@ -54,6 +57,7 @@ func (l *Log) Own(ctx context.Context, group, topic string, work func(context.Co
 	defer l.countMember(group, -1)
 	working, stopWork := context.WithCancelCause(ctx)
 	defer stopWork(nil)
+	m.end = stopWork
 	if m.presumed {
 		for shard := range int32(m.input.Shards) {
 			m.start(working, shard)
@@ -62,7 +66,7 @@ func (l *Log) Own(ctx context.Context, group, topic string, work func(context.Co
 	// The member stays in the group until its work has returned.
 	connected, disconnect := context.WithCancel(context.Background())
 	defer disconnect()
-	client, err := l.newClient(append(m.groupOptions(working), kgo.WithContext(connected), kgo.WithHooks(groupErrors{m, stopWork}))...)
+	client, err := l.newClient(append(m.groupOptions(working), kgo.WithContext(connected), kgo.WithHooks(m))...)
 	if err != nil {
 		stopWork(err)
 	}
@@ -72,11 +76,14 @@ func (l *Log) Own(ctx context.Context, group, topic string, work func(context.Co
 		disconnect()
 		client.Close()
 	}
-	if ctx.Err() == nil {
-		return context.Cause(working) // with no goodbye, since the name may be another process's now
+	// A goodbye under a name that is another process's now would put that one out.
+	if !errors.Is(context.Cause(working), errNameTaken) {
+		m.leave()
 	}
-	m.leave()
-	return nil
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(working)
 }
 
 func (l *Log) countMember(group string, change int) {
@@ -107,6 +114,14 @@ func (m *member) checkAlone(ctx context.Context) error {
 	names, err := m.log.members(ctx, m.group)
 	m.presumed = !slices.ContainsFunc(names, func(name string) bool { return name != m.instance })
 	return err
+}
+
+// Active implements log.Log.
+func (l *Log) Active(ctx context.Context, group string) (bool, error) {
+	members, err := l.members(ctx, group)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(members)+l.owning[group] > 0, err
 }
 
 // members gives the names of a group's members.
@@ -157,22 +172,17 @@ func (m *member) groupOptions(working context.Context) []kgo.Opt {
 	}
 }
 
-// groupErrors ends Own when the group refuses the member for good.
-type groupErrors struct {
-	*member
-	end context.CancelCauseFunc
-}
-
-func (g groupErrors) OnGroupManageError(err error) {
+// OnGroupManageError is a hook of the client. It ends Own when the group refuses the member for good.
+func (m *member) OnGroupManageError(err error) {
 	switch {
 	case errors.Is(err, kerr.FencedInstanceID):
-		g.end(fault.Usagef("another process has joined Kafka group %s under this one's name, %s: give each process a state directory of its own", g.group, g.instance))
+		m.end(fault.Usagef("%w (%s, %s): give each process a state directory of its own", errNameTaken, m.group, m.instance))
 	case errors.Is(err, kerr.InvalidSessionTimeout):
-		g.end(fault.Usagef("Kafka refuses a session time-out of %s: lower the brokers' group.min.session.timeout.ms", g.log.options.session))
+		m.end(fault.Usagef("Kafka refuses a session time-out of %s: lower the brokers' group.min.session.timeout.ms", m.log.options.session))
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
-		g.end(g.log.explain(context.Background(), err))
+		m.end(m.log.explain(context.Background(), err))
 	case !isAny(err, context.Canceled, kgo.ErrClientClosed):
-		g.log.options.Logger.Warn("will join again", "group", g.group, "error", err)
+		m.log.options.Logger.Warn("will join again", "group", m.group, "error", err)
 	}
 }
 
@@ -189,6 +199,9 @@ func (m *member) start(ctx context.Context, shard int32) {
 	w.done.Go(func() {
 		owner.Repeat(ctx, m.log.options.Logger.With("group", m.group, "shard", shard), func() error {
 			o, err := m.log.take(ctx, m.group, m.input, int(shard))
+			if fault.IsUsage(err) {
+				m.end(err)
+			}
 			if err != nil {
 				return err
 			}

@@ -104,11 +104,29 @@ func TestTopicCreatedAgainIsAnError(t *testing.T) {
 	_, err = open(t, brokers, Options{}).Position(t.Context(), in, in, 0)
 	require.ErrorContains(t, err, "has been deleted")
 
-	remove(t, brokers, in, out, positionsTopic(in))
-	require.ErrorContains(t, l.Ensure(t.Context(), specs...), "has been deleted")
-	afresh := open(t, brokers, Options{})
-	require.NoError(t, afresh.Ensure(t.Context(), specs...))
-	require.Zero(t, take(t, afresh, in, in).Position())
+	remove(t, brokers, positionsTopic(in))
+	require.ErrorContains(t, open(t, brokers, Options{}).Ensure(t.Context(), specs...), "positions has been deleted")
+}
+
+func TestFamilyDeletedWholeEndsItsOwnersAndStartsAfresh(t *testing.T) {
+	t.Parallel()
+	brokers := testenv.Kafka(t).Brokers
+	l := open(t, brokers, Options{})
+	topic := logtest.Topic(t, l, log.Topic{})
+	former := take(t, l, topic+"-former", topic)
+	logtest.Commit(t, former, 5, text(topic, "old"))
+	err := l.Own(t.Context(), topic, topic, func(ctx context.Context, s log.Shard) error {
+		remove(t, brokers, topic, positionsTopic(topic))
+		return s.Commit(ctx, log.Position{})
+	})
+	require.True(t, fault.IsUsage(err), err)
+
+	require.NoError(t, l.Ensure(t.Context(), log.Topic{Name: topic, Shards: 1}))
+	require.Error(t, former.Commit(t.Context(), log.Position{Offset: 6}))
+	next := take(t, l, topic+"-former", topic)
+	require.Zero(t, next.Position())
+	logtest.Commit(t, next, 0, text(topic, "new"))
+	require.Equal(t, []string{"new"}, logtest.Values(t, l, topic, 0))
 }
 
 func TestTopicsThatWouldLoseRecordsAreRefused(t *testing.T) {

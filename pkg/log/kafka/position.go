@@ -127,7 +127,11 @@ func (l *Log) identities(ctx context.Context, positions string) (map[string]stri
 func (l *Log) enter(ctx context.Context, positions string, topics []log.Topic, entered map[string]string) error {
 	var entries []*kgo.Record
 	for _, t := range topics {
-		switch id := l.known(t.Name).identity(); {
+		found, err := l.topic(ctx, t.Name, ever)
+		if err != nil {
+			return err
+		}
+		switch id := found.identity(); {
 		case t.Capped, entered[t.Name] == id:
 		case entered[t.Name] != "":
 			return replaced(t.Name)

@@ -131,6 +131,9 @@ func (f *fetcher) fetchAfresh(ctx context.Context) ([]log.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.id != f.topic.id {
+		return nil, replaced(t.Name)
+	}
 	f.topic = t
 	records, err := f.fetch(ctx, 0)
 	if !errors.Is(err, kerr.OffsetOutOfRange) {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,9 +39,11 @@ func family(topic string) string { return topic[:strings.LastIndex(topic, ".")+1
 
 func noTopic(name string) error { return settled{fmt.Errorf("%w: %s", log.ErrNoTopic, name)} }
 
+var errReplaced = errors.New("has been deleted since the pipeline began")
+
 func replaced(topic string) error {
-	return fault.Usagef("Kafka topic %s has been deleted since the pipeline began: to start the pipeline afresh, stop hivetail and run `hivetail reset`, or delete every topic whose name starts with %q",
-		topic, family(topic))
+	return fault.Usagef("Kafka topic %s %w: to start the pipeline afresh, stop hivetail and run `hivetail reset`, or delete every topic whose name starts with %q",
+		topic, errReplaced, family(topic))
 }
 
 func (l *Log) known(name string) *topic {
@@ -91,6 +95,30 @@ func (l *Log) confirm(ctx context.Context, names ...string) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// confirmSame also checks a description that may be older than a fresh start of its family.
+func (l *Log) confirmSame(ctx context.Context, t *topic, others ...string) error {
+	names := append(others, t.Name)
+	slices.Sort(names)
+	if err := l.confirm(ctx, slices.Compact(names)...); err != nil {
+		return err
+	}
+	if now := l.known(t.Name); now == nil || now.id != t.id {
+		return replaced(t.Name)
+	}
+	return nil
+}
+
+// forget lets names stand for new topics.
+func (l *Log) forget(chosen func(name string) bool) {
+	l.mu.Lock()
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(l.topics)), func(name string) bool { return !chosen(name) })
+	for _, name := range names {
+		delete(l.topics, name)
+	}
+	l.mu.Unlock()
+	l.client.PurgeTopicsFromClient(names...)
 }
 
 // describe notes what Kafka says of topics now.

@@ -67,7 +67,7 @@ func (l *Log) take(ctx context.Context, group string, input *topic, index int) (
 		return err
 	})
 	if err == nil {
-		err = l.confirm(ctx, input.Name, positionsTopic(input.Name))
+		err = l.confirmSame(ctx, input, positionsTopic(input.Name))
 	}
 	if err == nil {
 		o.position, err = l.Position(ctx, group, input.Name, index)
@@ -152,12 +152,11 @@ func (o *ownership) Commit(ctx context.Context, position log.Position) error {
 		if err != nil {
 			return err
 		}
-		o.touched[o.input.Name] = true
 		parts, during := errgroup.WithContext(ctx)
 		parts.Go(func() error { return o.client.Flush(during) })
 		parts.Go(func() error { return o.commitOffset(during, position.Offset, string(encoded)) })
 		// A producer knows topics by name, and would carry on in one that has been created again.
-		parts.Go(func() error { return o.log.confirm(during, slices.Collect(maps.Keys(o.touched))...) })
+		parts.Go(func() error { return o.log.confirmSame(during, o.input, slices.Collect(maps.Keys(o.touched))...) })
 		if err := parts.Wait(); err != nil {
 			return err
 		}

@@ -263,12 +263,18 @@ func deletedStartAfresh(t *testing.T, s suite) {
 	Commit(t, <-member.Turns, 1)
 	topics, groups := []string{s.in, s.in + "-missing"}, []string{s.group, s.group + "-missing"}
 	require.ErrorContains(t, s.Delete(t.Context(), topics, groups), "still running")
+	active, err := s.Active(t.Context(), s.group)
+	require.NoError(t, err)
+	require.True(t, active)
 	member.Leave()
+	active, err = s.Active(t.Context(), s.group)
+	require.NoError(t, err)
+	require.False(t, active)
 
 	for range 2 {
 		require.NoError(t, s.Delete(t.Context(), topics, groups))
 	}
-	_, err := s.Bounds(t.Context(), s.in, 0)
+	_, err = s.Bounds(t.Context(), s.in, 0)
 	require.ErrorIs(t, err, log.ErrNoTopic)
 	require.NoError(t, s.Ensure(t.Context(), log.Topic{Name: s.in, Shards: 2}))
 	position, err := s.Position(t.Context(), s.group, s.in, 0)
