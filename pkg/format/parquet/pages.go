@@ -3,17 +3,32 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
+	"github.com/hivetail/hivetail/pkg/format"
 	"github.com/hivetail/hivetail/pkg/format/columnar"
 )
+
+const maxPageBytes = 256 << 20
+
+// newPageReaders returns what makes the page readers of a file. It reads nothing, and nor do they
+// until each is given a pageSource.
+func newPageReaders(in format.Input, meta *metadata.FileMetaData) (*file.Reader, error) {
+	meta.SetSourceFileSize(in.Size)
+	return file.NewParquetReader(io.NewSectionReader(in, 0, in.Size), file.WithMetadata(meta), file.WithReadProps(pageProperties()))
+}
+
+func pageProperties() *parquet.ReaderProperties {
+	properties := parquet.NewReaderProperties(nil)
+	properties.BufferedStreamEnabled, properties.BufferSize = true, 16
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxPageBytes, maxPageBytes
+	return properties
+}
 
 // pages reads the pages of one column, in one row group after another.
 type pages struct {
@@ -22,16 +37,9 @@ type pages struct {
 	sizeLimit int64 // of a page, decompressed
 }
 
-func (p *pages) start(section *columnar.Section, chunk *metadata.ColumnChunkMetaData) (err error) {
+func (p *pages) start(section *columnar.Section, chunk *metadata.ColumnChunkMetaData) error {
 	const anyPageBytes = 8 << 20 // some writers misstate a column's size
 	p.source, p.sizeLimit = pageSource{section: section}, max(chunk.TotalUncompressedSize(), anyPageBytes)
-	if _, err := compress.GetCodec(chunk.Compression()); err != nil {
-		return fmt.Errorf("compression number %d is unknown", int(chunk.Compression()))
-	}
-	if p.reader == nil {
-		p.reader, err = file.NewPageReader(&p.source, chunk.NumValues(), chunk.Compression(), nil, nil)
-		return err
-	}
 	p.reader.Reset(&p.source, chunk.NumValues(), chunk.Compression(), nil)
 	return p.reader.Err()
 }
@@ -49,10 +57,8 @@ func (p *pages) next() (file.Page, error) {
 		switch {
 		case fields[size] > p.sizeLimit || fields[storedSize] > p.source.section.Len():
 			return nil, columnar.Damagedf("a page is larger than its column")
-		case fields[size] > parquet.DefaultMaxUncompressedPageSize:
-			return nil, columnar.TooLarge("a page", int(parquet.DefaultMaxUncompressedPageSize))
-		case fields[storedSize] > parquet.DefaultMaxCompressedPageSize:
-			return nil, columnar.TooLarge("a stored page", int(parquet.DefaultMaxCompressedPageSize))
+		case max(fields[size], fields[storedSize]) > maxPageBytes:
+			return nil, columnar.TooLarge("a page", maxPageBytes)
 		}
 	}
 	p.source.summing, p.source.sum = len(fields) > checksum, 0

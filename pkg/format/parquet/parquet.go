@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -27,6 +28,7 @@ func Open(in format.Input, o format.Options) (format.Reader, error) {
 type table struct {
 	size    int64
 	meta    *metadata.FileMetaData
+	readers *file.Reader
 	zone    *time.Location
 	indexes map[schema.Node]int // of the leaves of the schema
 	leaves  []*leaf
@@ -39,6 +41,9 @@ func parse(in format.Input, o format.Options) (columnar.File, error) {
 		return result, err
 	}
 	t := &table{size: in.Size, meta: meta, zone: o.Zone, indexes: map[schema.Node]int{}}
+	if t.readers, err = newPageReaders(in, meta); err != nil {
+		return result, err
+	}
 	root := meta.Schema.Root()
 	t.numberLeaves(root)
 	// Some writers leave the footer's count at zero, so only missing rows are an error.
@@ -100,12 +105,12 @@ func encrypted() error {
 func (t *table) startGroup(index int, sections *columnar.Sections) error {
 	// Before 1.2.9, parquet-mr left the dictionary page's header out of a column's size.
 	const uncounted = 100
-	group := t.meta.RowGroup(index)
+	group := t.readers.RowGroup(index)
 	for _, l := range t.leaves {
 		if t.meta.RowGroups[index].Columns[l.index].IsSetCryptoMetadata() {
 			return fmt.Errorf("column %q: %w", t.meta.Schema.Column(l.index).Path(), encrypted())
 		}
-		chunk, err := group.ColumnChunk(l.index)
+		chunk, err := group.MetaData().ColumnChunk(l.index)
 		if err != nil {
 			return columnar.Damagedf("%v", err)
 		}
@@ -123,6 +128,11 @@ func (t *table) startGroup(index int, sections *columnar.Sections) error {
 		section, err := sections.Add(start, max(size, min(size+uncounted, t.size-start)))
 		if err != nil {
 			return err
+		}
+		if l.pages.reader == nil {
+			if l.pages.reader, err = group.GetColumnPageReader(l.index); err != nil {
+				return columnar.Damagedf("%v", err)
+			}
 		}
 		if err := l.start(section, chunk, group.NumRows()); err != nil {
 			return err
