@@ -61,7 +61,7 @@ type Report struct {
 	LikelyDelimiter, SuspectFile string
 }
 
-// ErrEnough, returned by a step, ends a scan early and without an error.
+// ErrEnough is what a step returns to end a scan early and without an error.
 var ErrEnough = errors.New("enough rows")
 
 // Scan reads rows as Hive's SELECT does. It stops at the first error.
