@@ -201,6 +201,9 @@ func Scan(ctx context.Context, l Log, topic string, shard int, from int64, visit
 	if bounds, err = l.Bounds(ctx, topic, shard); err != nil {
 		return from, err
 	}
+	if reader.Offset() == bounds.End {
+		return bounds.End, nil
+	}
 	for {
 		records, err := reader.Next(ctx)
 		if err != nil {

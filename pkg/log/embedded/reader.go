@@ -14,6 +14,7 @@ type reader struct {
 	shard  *shard
 	index  int
 	offset int64 // changed under the log's mu
+	oldest bool  // nothing has been read yet, and the caller asked for whatever is oldest
 }
 
 // Read implements log.Log.
@@ -24,10 +25,10 @@ func (l *Log) Read(_ context.Context, topic string, shard int, from int64) (log.
 	if err != nil {
 		return nil, err
 	}
-	if from == log.Oldest {
-		from = s.First
+	r := &reader{log: l, shard: s, index: shard, offset: from, oldest: from == log.Oldest}
+	if r.oldest {
+		r.offset = s.First
 	}
-	r := &reader{log: l, shard: s, index: shard, offset: from}
 	s.readers[r] = struct{}{}
 	return r, nil
 }
@@ -44,6 +45,9 @@ func (r *reader) Next(ctx context.Context) ([]log.Record, error) {
 	}
 	l.mu.Lock()
 	kept, deleted := s.bounds(), s.deleted
+	if r.oldest {
+		r.offset, r.oldest = kept.First, false
+	}
 	l.mu.Unlock()
 	if deleted {
 		return nil, noTopic(s.topic.Name)
