@@ -121,7 +121,7 @@ func (in input) eachBlock(ctx context.Context, visit func(text.Block) error) (er
 	defer func() { err = errors.Join(err, lines.Close()) }()
 	for {
 		block, err := lines.Next(blockBytes, math.MaxInt)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {

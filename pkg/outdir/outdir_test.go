@@ -52,7 +52,7 @@ func TestAFailureOrInterruptLeavesNothing(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		err := Write(ctx, storage.Local(), filepath.Join(root, "parent", "out"), func(d Dir) error {
 			require.NoError(t, writeOne(ctx, d))
-			if want == failure {
+			if errors.Is(want, failure) {
 				return failure
 			}
 			interrupt()

@@ -77,6 +77,9 @@ type source struct {
 }
 
 func (s *source) Read(p []byte) (int, error) {
+	if s.err != nil {
+		return 0, s.err
+	}
 	n, err := s.r.Read(p)
 	if err != nil && err != io.EOF {
 		s.err = err
@@ -92,7 +95,7 @@ type stream struct {
 
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
-	if err != nil && (err != io.EOF || s.source.err != nil) {
+	if err != nil && (!errors.Is(err, io.EOF) || s.source.err != nil) {
 		err = s.explain(err)
 	}
 	return n, err
@@ -110,7 +113,7 @@ func (s *stream) explain(err error) error {
 
 // notAtEnd is for a read in a place where the file must go on.
 func notAtEnd(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return ErrCutShort
 	}
 	return err

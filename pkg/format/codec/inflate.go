@@ -63,7 +63,8 @@ func (f *inflater) step() ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r, ok := bitReader{in, f.bit}, false
+	r := bitReader{in, f.bit}
+	var ok bool
 	if f.inBlock {
 		ok = f.decode(&r)
 	} else {

@@ -67,7 +67,7 @@ func (m *members) next() ([]byte, error) {
 		return nil, notAtEnd(m.readHeader())
 	}
 	text, err := m.step()
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		m.inMember = false
 		return nil, m.checkTrailer()
 	} else if err != nil {

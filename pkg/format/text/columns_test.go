@@ -1,6 +1,7 @@
 package text
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -76,7 +77,7 @@ func TestChunksDecodeConcurrentlyAfterTheReaderIsClosed(t *testing.T) {
 	r, err := lazyTable(t, "s string, n bigint").chunked(1000).open(strings.Repeat("a|3\n", 10_000))
 	require.NoError(t, err)
 	var chunks []format.Chunk
-	for chunk, err := r.Next(); err != io.EOF; chunk, err = r.Next() {
+	for chunk, err := r.Next(); !errors.Is(err, io.EOF); chunk, err = r.Next() {
 		require.NoError(t, err)
 		chunks = append(chunks, chunk)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/format"
 )
 
@@ -146,6 +147,24 @@ func TestShortReadsLoseNoRowsAndACutFileIsAnError(t *testing.T) {
 				require.ErrorContains(t, err, "cut short")
 			}
 		}
+	}
+}
+
+// dropped is a file whose connection breaks.
+type dropped struct{}
+
+func (dropped) ReadAt([]byte, int64) (int, error) {
+	return 0, fault.Unavailablef("the server hung up: %w", io.EOF)
+}
+
+func TestAnOutageIsNotTakenForTheEndOfTheFile(t *testing.T) {
+	for _, path := range []string{"/t/a", "/t/a.gz"} {
+		lines, err := OpenLines(format.Input{ReaderAt: dropped{}, Path: path, Size: 100}, format.Options{})
+		if err == nil {
+			_, err = lines.Next(100, 100)
+		}
+		require.True(t, fault.IsUnavailable(err))
+		require.NotErrorIs(t, err, io.EOF)
 	}
 }
 

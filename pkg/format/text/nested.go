@@ -54,7 +54,7 @@ func (b *nestedBuilder) add(f fields) (err error) {
 			for !p.repeats() && len(bounds) < first+stride {
 				bounds = missing(bounds)
 			}
-		} else if bounds, err = p.split(bounds, f.data, start, start+length); err == errNoValue {
+		} else if bounds, err = p.split(bounds, f.data, start, start+length); errors.Is(err, errNoValue) {
 			b.setNull(b.rows)
 			b.unparsed += int64(one(length > 0))
 		} else if err != nil {

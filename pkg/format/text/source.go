@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/format"
 	"github.com/hivetail/hivetail/pkg/format/codec"
 )
@@ -130,7 +131,13 @@ func byteBefore(in format.Input, offset int64) (byte, error) {
 // readAt fills p, however few bytes each read brings.
 func readAt(file io.ReaderAt, p []byte, offset int64) error {
 	_, err := io.ReadFull(io.NewSectionReader(file, offset, int64(len(p))), p)
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
+	// An error that wraps io.EOF, such as a dropped connection's, must not pass for the file's end.
+	switch {
+	case fault.IsUnavailable(err) && errors.Is(err, io.EOF):
+		return fault.Unavailablef("%s", err.Error())
+	case fault.IsUnavailable(err):
+		return err
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return errShrunk
 	}
 	return err

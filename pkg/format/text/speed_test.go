@@ -34,7 +34,7 @@ func benchmarkReading(b *testing.B, tb table, content string, textBytes int) {
 	for b.Loop() {
 		r, err := tb.open(content)
 		require.NoError(b, err)
-		for chunk, err := r.Next(); err != io.EOF; chunk, err = r.Next() {
+		for chunk, err := r.Next(); !errors.Is(err, io.EOF); chunk, err = r.Next() {
 			require.NoError(b, err)
 			batch, err := chunk.Decode()
 			require.NoError(b, err)

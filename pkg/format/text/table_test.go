@@ -74,7 +74,7 @@ func drain(r format.Reader, at format.Position) (got result, err error) {
 	defer func() { err = errors.Join(err, r.Close()) }()
 	for {
 		chunk, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return got, nil
 		} else if err != nil {
 			return got, err
