@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/hivetail/hivetail/pkg/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
