@@ -6,7 +6,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +73,23 @@ func (q Query) statement(ctx context.Context, c *clickhouse.Client, files int) (
 	for i, row := range described {
 		columns[i] = newResultColumn(row[0], row[1])
 	}
-	return plan.wrap(sql, columns, files)
+	return plan.wrap(sql+renameRepeats(columns), columns, files)
+}
+
+// renameRepeats gives columns that repeat a name one of their own, and returns the clause that
+// does the same to the subquery. Without it, SELECT * gives the first one's values for all of them.
+func renameRepeats(columns []resultColumn) string {
+	names, repeated := make([]string, len(columns)), false
+	for i, c := range columns {
+		if slices.Contains(namesOf(columns[:i]), c.name) {
+			columns[i].name, repeated = fmt.Sprint("_c", i), true
+		}
+		names[i] = clickhouse.Ident(columns[i].name)
+	}
+	if !repeated {
+		return ""
+	}
+	return " AS _hivetail_result(" + strings.Join(names, ", ") + ")"
 }
 
 // refuseFormat keeps rows in another format from being misread. The server does the parsing.

@@ -201,6 +201,14 @@ func TestFourOrderings(t *testing.T) {
 	}
 }
 
+func TestColumnsWithOneNameKeepTheirOwnValues(t *testing.T) {
+	const sql = `SELECT id, id, first_value(v) RESPECT NULLS OVER w, first_value(v) OVER w
+		FROM values('id Int8, v Nullable(Int8)', (1, NULL), (2, 3)) WINDOW w AS (ORDER BY id)`
+	got, err := connect(t).print(query.Query{SQL: sql, Ordering: query.Ordering{OrderBy: "id desc"}}, render.TSV)
+	require.NoError(t, err)
+	require.Equal(t, "2\t2\t\\N\t3\n1\t1\t\\N\t\\N", got)
+}
+
 func TestFilesWithNoRowsExist(t *testing.T) {
 	files, _, err := connect(t).write(t.Context(), query.Query{SQL: "SELECT 1 WHERE 0"}, query.Output{Files: 2})
 	require.NoError(t, err)
