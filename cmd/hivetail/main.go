@@ -4,13 +4,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"unicode"
 
+	"github.com/hivetail/hivetail/pkg/devstack"
 	"github.com/hivetail/hivetail/pkg/fault"
 )
 
@@ -33,6 +31,11 @@ func (e *exitError) Error() string { return e.message }
 func main() { os.Exit(run()) }
 
 func run() int {
+	// The demo's ClickHouse runs in a copy of this program.
+	if err := devstack.RunChild(); err != nil {
+		printError(os.Stderr, err)
+		return exitFailed
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -45,7 +48,7 @@ func run() int {
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(os.Stderr, "hivetail:", oneLine(err.Error()))
+	printError(os.Stderr, err)
 	if exit := new(exitError); errors.As(err, &exit) {
 		return exit.status
 	}
@@ -54,9 +57,4 @@ func run() int {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-// oneLine keeps users' text in a message from breaking the line or steering the terminal.
-func oneLine(message string) string {
-	return strings.Join(strings.FieldsFunc(message, unicode.IsControl), " ")
 }

@@ -1,17 +1,21 @@
 package main
 
 import (
+	"slices"
+	"time"
+
 	"github.com/spf13/cobra"
 )
 
-// globals are the flags that every command takes. Each is empty unless given.
+// globals are the flags that every command takes.
 type globals struct {
-	configFile string
-	stateDir   string
-	pipeline   string
-	memory     string
-	format     string
-	verbose    bool
+	configFile  string
+	stateDir    string
+	pipeline    string
+	memory      string
+	format      string
+	verbose     bool
+	giveUpAfter time.Duration
 
 	started bool // the command line was understood
 }
@@ -40,5 +44,24 @@ func rootCommand(g *globals) *cobra.Command {
 	flags.StringVar(&g.memory, "memory", "", "the most memory that the process may use, as a `SIZE` (default 1GiB)")
 	flags.StringVar(&g.format, "format", "", "table, tsv or jsonl (default table on a terminal, else tsv)")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "log more")
+	flags.DurationVar(&g.giveUpAfter, "give-up-after", 20*time.Second, "how long a command that ends by itself waits for a server; services wait for ever")
+
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Pipelines:", append([]*cobra.Command{demoCommand(g)}, serviceCommands(g)...)},
+		{"Operating a pipeline:", []*cobra.Command{
+			checkCommand(g), statusCommand(g), replayCommand(g), reloadCommand(g),
+			rejectsCommand(g), pauseCommand(g, true), pauseCommand(g, false), resetCommand(g),
+		}},
+		{"One-shot jobs:", slices.Concat([]*cobra.Command{loadCommand(g)}, tableCommands(g), tallyCommands(g), fileCommands(g), []*cobra.Command{queryCommand(g)})},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }

@@ -99,3 +99,11 @@ func (p *Plan) KeyTargets() ([]string, error) {
 	}
 	return names, nil
 }
+
+// CheckDelimiter refuses a batch whose rows would be NULLs only because the delimiter is wrong.
+func CheckDelimiter(batch *format.Batch, path string) error {
+	if batch.LikelyDelimiter == "" {
+		return nil
+	}
+	return fmt.Errorf("%s seems to be delimited by %q, which is not the table's delimiter", path, batch.LikelyDelimiter)
+}

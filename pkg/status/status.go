@@ -3,6 +3,8 @@
 package status
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hivetail/hivetail/pkg/progress"
@@ -89,8 +91,9 @@ const (
 
 // Partition is a Hive partition's latest generation, with those that it extends.
 type Partition struct {
-	Name         string         `json:"name"`
-	Generation   string         `json:"generation"`
+	Name string `json:"name"`
+	// Generations has the latest last, after those that it extends.
+	Generations  []string       `json:"generations"`
 	State        State          `json:"state"`
 	Rows         Rows           `json:"rows"`
 	BacklogBytes int64          `json:"backlog_bytes"`
@@ -105,4 +108,25 @@ type Offsets struct {
 	Shard int   `json:"shard"`
 	First int64 `json:"first"`
 	Last  int64 `json:"last"`
+}
+
+// Deployment is the status of every pipeline.
+type Deployment struct {
+	Pipelines []*Pipeline `json:"pipelines"`
+}
+
+// Sort puts the worst pipelines first.
+func Sort(pipelines []*Pipeline) {
+	slices.SortStableFunc(pipelines, func(a, b *Pipeline) int {
+		return cmp.Or(min(len(b.Error), 1)-min(len(a.Error), 1), b.Held-a.Held, cmp.Compare(b.LagSeconds, a.LagSeconds))
+	})
+}
+
+// Names lists the partitions' names.
+func Names(partitions []Partition) []string {
+	names := make([]string, len(partitions))
+	for i, p := range partitions {
+		names[i] = p.Name
+	}
+	return names
 }

@@ -85,7 +85,7 @@ func (t *Tracker) partitions() []Partition {
 	}
 	for name, p := range stored {
 		byName[name] = &Partition{
-			Name: name, Generation: p.Generation, Rows: Rows{Read: p.Read, Rejected: p.Rejected},
+			Name: name, Generations: []string{p.Generation}, Rows: Rows{Read: p.Read, Rejected: p.Rejected},
 			BacklogBytes: p.Backlog, Hold: p.Hold, Notes: p.Notes, Offsets: []Offsets{},
 		}
 	}
@@ -104,10 +104,12 @@ func (t *Tracker) partitions() []Partition {
 			}
 			p, last := byName[name], chain[len(chain)-1]
 			for _, e := range chain {
-				p.Rows.Loaded += e.Rows
+				if p.Rows.Loaded += e.Rows; !slices.Contains(p.Generations, e.Generation) {
+					p.Generations = slices.Insert(p.Generations, len(p.Generations)-1, e.Generation)
+				}
 			}
 			p.Offsets = append(p.Offsets, Offsets{index, chain[0].FirstOffset, last.LastOffset})
-			if last.Sealed && last.Generation == p.Generation {
+			if last.Sealed && last.Generation == stored[name].Generation {
 				seals[name]++
 			}
 		}

@@ -24,7 +24,7 @@ func (w *worker) judge(ctx context.Context, p *partition) error {
 			return err
 		}
 	}
-	if id := w.requested(control.Reload, p, p.Reloaded); id != "" && !w.tableScope() {
+	if id := w.requested(control.Reload, p, p.Reloaded); id != "" && !w.Pipeline.TableScoped() {
 		p.Reloaded = id
 		p.start()
 	}
@@ -88,10 +88,6 @@ func (p *partition) compare() (kept int, gone []*progress.File) {
 	return kept, gone
 }
 
-func (w *worker) tableScope() bool {
-	return w.Pipeline.Dedup != nil && w.Pipeline.Dedup.Scope == config.ScopeTable
-}
-
 // needsOldFiles reports whether going on means reading the files of an earlier generation again.
 func (w *worker) needsOldFiles(p *partition) bool {
 	return p.past == pastUnproven || p.Expired && w.Pipeline.Stateful() && len(p.toOpen()) > 0
@@ -107,7 +103,7 @@ func (w *worker) refusal(p *partition, kept int, gone []*progress.File) string {
 		}
 	}
 	switch mode := w.Pipeline.Source.Rewrites; {
-	case w.tableScope() && p.past == pastIrrelevant:
+	case w.Pipeline.TableScoped() && p.past == pastIrrelevant:
 		return what + ", and under dedup.scope: table their keys cannot be taken back"
 	case mode == config.RewritesReplace:
 		return ""
@@ -128,7 +124,7 @@ func (w *worker) refusal(p *partition, kept int, gone []*progress.File) string {
 
 func (w *worker) rewriteRemedy(p *partition) string {
 	switch {
-	case w.tableScope():
+	case w.Pipeline.TableScoped():
 		return "put the files back, or stop the pipeline and run `hivetail reset` on it to load the whole table again"
 	case w.Load != nil:
 		return "run again with --rewrites replace to replace the rows with those now in the files"
@@ -204,11 +200,11 @@ func (w *worker) fail(ctx context.Context, p *partition, cause error) error {
 	case fault.IsUnavailable(cause) && w.Once:
 		return cause
 	case fault.IsUnavailable(cause):
-		w.outage = cause
+		w.outage, w.outageAt = cause, time.Now()
 		p.listAt(time.Now().Add(outagePoll))
 	default:
 		remedy := "correct the file or the table's definition, or leave the file out with source.exclude"
-		if p.Read > 0 && w.Load == nil && !w.tableScope() {
+		if p.Read > 0 && w.Load == nil && !w.Pipeline.TableScoped() {
 			remedy += fmt.Sprintf("; then run `%s` if the hold stays", w.reloadCommand(p))
 		}
 		return w.hold(ctx, p, cause.Error(), remedy)

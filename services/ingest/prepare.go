@@ -156,7 +156,7 @@ func (w *worker) recall(ctx context.Context, p *partition) error {
 	default:
 		p.adopt(past.Files)
 		// Keys of the whole table cannot be learnt again partition by partition.
-		if p.past = pastAdopted; !past.Exact || w.tableScope() {
+		if p.past = pastAdopted; !past.Exact || w.Pipeline.TableScoped() {
 			p.past = pastUnproven
 		}
 	}

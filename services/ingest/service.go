@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,11 +35,12 @@ type Options struct {
 	Shared   *Shared
 	Meter    meter.Meter
 	Logger   *slog.Logger
-	// Outage hears that some of a shard's files cannot be read for now, and then nil.
-	Outage func(shard int, err error)
+	// Outage hears after each turn why a shard's files cannot be read for now, or nil.
+	Outage func(ctx context.Context, shard int, err error)
 
-	Once bool  // read what is there now, and no more
-	Load *Load // set, with Once, if the log ends with the process
+	Once bool     // read what is there now, and no more
+	Only []string // with Once and unless nil, the partitions to read, in order
+	Load *Load    // set, with Once, if the log ends with the process
 }
 
 // Load is what a load has claimed.
@@ -100,8 +102,9 @@ type Service struct {
 
 	mu      sync.Mutex
 	report  Report
-	backlog []int64 // by shard
-	done    []bool  // likewise
+	backlog []int64     // by shard
+	done    []bool      // likewise
+	left    []time.Time // likewise: when its work last ended; zero while that runs
 }
 
 // New makes the service.
@@ -109,11 +112,14 @@ func New(o Options) *Service {
 	return &Service{
 		Options: o, report: Report{Holds: map[string]progress.Hold{}},
 		backlog: make([]int64, o.Pipeline.Shards), done: make([]bool, o.Pipeline.Shards),
+		left: slices.Repeat([]time.Time{time.Now()}, o.Pipeline.Shards),
 	}
 }
 
 // Work reads the partitions of one shard of the progress topic, until ctx ends or something fails.
 func (s *Service) Work(ctx context.Context, shard log.Shard) error {
+	s.setLeft(shard.Index(), time.Time{})
+	defer func() { s.setLeft(shard.Index(), time.Now()) }()
 	if !s.Done(shard.Index()) {
 		w, err := s.newWorker(ctx, shard)
 		if err != nil {
@@ -133,6 +139,22 @@ func (s *Service) Work(ctx context.Context, shard log.Shard) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+func (s *Service) setLeft(shard int, at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.left[shard] = at
+}
+
+// Unowned is how long a shard that is not done has not been this process's.
+func (s *Service) Unowned(shard int) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.left[shard].IsZero() || s.done[shard] {
+		return 0
+	}
+	return time.Since(s.left[shard])
 }
 
 // Done reports whether a one-shot run has read all that it will on a shard.

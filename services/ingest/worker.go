@@ -57,6 +57,7 @@ type worker struct {
 	earlier    time.Time // when the backlog that an earlier owner left was first seen
 	chunkBytes atomic.Int64
 	outage     error
+	outageAt   time.Time
 }
 
 // definition is the table as last read, and the plan for its rows.
@@ -97,7 +98,7 @@ func (s *Service) newWorker(ctx context.Context, shard log.Shard) (*worker, erro
 		if p.Generation != "" {
 			p.past = pastIrrelevant
 		}
-		if values, err := hive.ParsePartitionName(w.table.PartitionKeys, name); err == nil && w.selector.Admits(values) {
+		if values, err := hive.ParsePartitionName(w.table.PartitionKeys, name); err == nil && w.selector.Admits(values) && w.Only == nil {
 			p.missing = time.Now() // until it is found
 		}
 	}
@@ -140,6 +141,10 @@ func (w *worker) run(ctx context.Context) error {
 		if err := w.turn(ctx); err != nil {
 			return err
 		}
+		if time.Since(w.outageAt) > 2*outagePoll {
+			w.outage = nil
+		}
+		w.Outage(ctx, w.shard.Index(), w.outage)
 		next, busy := w.nextTurn()
 		if w.Once && !busy {
 			return nil
@@ -150,21 +155,28 @@ func (w *worker) run(ctx context.Context) error {
 	}
 }
 
-func (w *worker) findOnce(ctx context.Context) error {
+func (w *worker) findOnce(ctx context.Context) (err error) {
 	var places []hive.Partition
-	var err error
-	switch {
-	case w.Load != nil:
+	if w.Load != nil {
 		places = w.Load.Partitions
-	case w.selector.All():
-		places, err = w.table.Partitions(ctx, w.selector) // which explains a table that has none
-	default:
-		places, err = w.table.FindPartitions(ctx, w.selector)
+	} else if places, err = Partitions(ctx, w.table, w.selector); err != nil {
+		return err
 	}
 	for _, place := range places {
-		w.found(place)
+		if _, named := slices.BinarySearch(w.Only, place.Name); named || w.Only == nil {
+			w.found(place)
+		}
 	}
-	return err
+	return nil
+}
+
+// Partitions lists a pipeline's partitions. Ranges may wait for theirs, but a directory tree that
+// does not fit the table's keys is an error.
+func Partitions(ctx context.Context, table *warehouse.Table, selector *hive.Selector) ([]hive.Partition, error) {
+	if selector.All() {
+		return table.Partitions(ctx, selector)
+	}
+	return table.FindPartitions(ctx, selector)
 }
 
 // turn judges the partitions that are due, reads for one round, and commits.
@@ -203,14 +215,11 @@ func (w *worker) readIfSafe(ctx context.Context, passing []*partition) error {
 	if err != nil {
 		return err
 	}
-	w.outage = danger
 	if danger != nil {
-		err = sleep(ctx, time.Second)
-	} else {
-		err = w.read(ctx, passing)
+		w.outage, w.outageAt = danger, time.Now()
+		return sleep(ctx, time.Second)
 	}
-	w.Outage(w.shard.Index(), w.outage)
-	return err
+	return w.read(ctx, passing)
 }
 
 func (w *worker) noticeRequests() {

@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -39,8 +38,7 @@ func (r round) pack(s *step) *step {
 		return s
 	}
 	defer batch.Release()
-	if batch.LikelyDelimiter != "" && !s.known {
-		s.err = fmt.Errorf("%s seems to be split by %q, which is not the table's delimiter", s.task.input.Path, batch.LikelyDelimiter)
+	if s.err = intake.CheckDelimiter(batch, s.task.input.Path); s.err != nil {
 		return s
 	}
 	s.out, s.err = r.plan.Pack(intake.Input{Batch: batch, Partition: s.partition.place, FirstRow: s.chunk.Start.Row, Only: s.only, Known: s.known})
