@@ -169,7 +169,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 		var full atomic.Bool
 		disk := vfs.NewMem()
 		l, err := openOn(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if full.Load() && op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, files) {
+			if full.Load() && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt) && strings.HasSuffix(op.Path, files) {
 				return syscall.ENOSPC
 			}
 			return nil

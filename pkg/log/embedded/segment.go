@@ -140,7 +140,7 @@ func (s *segment) write(value []byte) (location, error) {
 	if s.failure != nil {
 		return at, s.failure
 	}
-	if _, err := s.file.Write(value); err != nil {
+	if _, err := s.file.WriteAt(value, s.size); err != nil { // a vfs.File's Write may change the value
 		return at, err
 	}
 	at.place = s.size

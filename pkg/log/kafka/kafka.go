@@ -94,7 +94,6 @@ func Open(ctx context.Context, settings config.Kafka, options Options) (*Log, er
 		kgo.DialTimeout(options.patience/2), kgo.RetryTimeout(options.patience/2), kgo.RetryBackoffFn(backoff),
 		kgo.MetadataMinAge(100*time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(batchBytes),
-		kgo.ProducerBatchCompression(kgo.NoCompression()), // large values come compressed
 		kgo.RecordDeliveryTimeout(2*defaultPatience), kgo.UnknownTopicRetries(20),
 	)
 	if l.client, err = l.newClient(kgo.ProducerLinger(0)); err != nil {
@@ -111,6 +110,8 @@ func Open(ctx context.Context, settings config.Kafka, options Options) (*Log, er
 }
 
 func (l *Log) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+	// Large values come compressed. Clients cannot share this option, as each writes to its list.
+	options = append(options, kgo.ProducerBatchCompression(kgo.NoCompression()))
 	return kgo.NewClient(slices.Concat(l.common, options)...)
 }
 
