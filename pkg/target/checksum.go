@@ -118,8 +118,8 @@ func (c *Comparison) allowForTTL(ctx context.Context, structure string) error {
 // Add counts rows of the source. The body has the compared columns, and perhaps record.KeepColumn
 // and others. It may be released when Add returns.
 func (c *Comparison) Add(ctx context.Context, partition string, body record.Body) error {
-	rows, err := rowsOf(body)
-	if err != nil || rows.Wanted() == 0 {
+	var rows Rows
+	if err := rows.fill(body); err != nil || rows.Wanted() == 0 {
 		return err
 	}
 	var compared record.Body
@@ -156,7 +156,7 @@ func (c *Comparison) flush(ctx context.Context) error {
 		return err
 	}
 	sums, err := clickhouse.SelectFrom[labelledSum](ctx, c.target.client,
-		fmt.Sprintf("SELECT %s, %s FROM sent WHERE %s AND %s GROUP BY %[1]s", sourceColumn, c.summary, record.KeepColumn, c.living), sent, readingArrow())
+		fmt.Sprintf("SELECT %s, %s FROM sent WHERE %s AND %s GROUP BY %[1]s", sourceColumn, c.summary, record.KeepColumn, c.living), sent, reading())
 	c.stream, c.pending = nil, bytes.Buffer{}
 	for _, s := range sums {
 		partition, err := unescape(strings.TrimPrefix(s.Label, "="))
@@ -171,7 +171,7 @@ func (c *Comparison) flush(ctx context.Context) error {
 // external is the table "sent", from a stream of records with these fields and their labels.
 func (t *Target) external(fields []arrow.Field, stream []byte) (clickhouse.External, error) {
 	structure, _, err := t.structure(fields)
-	return clickhouse.External{Name: "sent", Structure: structure, Format: "ArrowStream", Data: stream}, err
+	return clickhouse.External{Name: "sent", Structure: structure + hiddenStructure + keepStructure, Format: "ArrowStream", Data: stream}, err
 }
 
 func (s Sum) plus(other Sum) Sum { return Sum{s.Rows + other.Rows, s.Checksum + other.Checksum} }

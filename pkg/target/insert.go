@@ -1,7 +1,6 @@
 package target
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -14,18 +13,16 @@ import (
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/fault"
-	"github.com/hivetail/hivetail/pkg/record"
 )
 
 // Insert streams records into one statement. Any part of a failed one may have landed.
 type Insert struct {
-	writer *Writer
-	stage  *Generation
-	fields []arrow.Field // of the records
-	pipe   *io.PipeWriter
-	buffer *bufio.Writer
-	stream *record.Stream
-	cancel context.CancelFunc
+	writer  *Writer
+	stage   *Generation
+	fields  []arrow.Field // of the records
+	pipe    *io.PipeWriter
+	encoder encoder
+	cancel  context.CancelFunc
 
 	done chan struct{}
 	err  error
@@ -53,15 +50,15 @@ func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*I
 			return nil, err
 		}
 	}
-	sql, err := w.insertStatement(table, fields)
+	structure, columns, err := w.structure(fields)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	from, to := io.Pipe()
-	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, buffer: bufio.NewWriterSize(to, 64<<10), cancel: cancel, done: make(chan struct{})}
-	in.stream = record.NewStream(in.buffer, streamFields(fields))
-	settings := []clickhouse.Settings{inserting(), readingArrow(), w.named()}
+	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, encoder: newEncoder(to, fields, columns), cancel: cancel, done: make(chan struct{})}
+	sql := insertInto(table, fields, columns) + " FROM " + in.encoder.tail(structure, w.guard+" AND "+w.unaltered(columns))
+	settings := []clickhouse.Settings{inserting(), reading(), w.named()}
 	go func() {
 		defer close(in.done)
 		// A request cannot end while it waits for the pipe.
@@ -74,11 +71,7 @@ func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*I
 	return in, nil
 }
 
-func readingArrow() clickhouse.Settings {
-	return clickhouse.Settings{"input_format_arrow_allow_missing_columns": 0, "input_format_arrow_case_insensitive_column_matching": 0}
-}
-
-// structure declares a stream of the fields and their labels with the target's types, and finds the target's columns.
+// structure declares the fields with the target's types, and finds the target's columns.
 func (t *Target) structure(fields []arrow.Field) (structure string, columns []*tableColumn, err error) {
 	var declared []string
 	for _, f := range fields {
@@ -88,26 +81,26 @@ func (t *Target) structure(fields []arrow.Field) (structure string, columns []*t
 		}
 		declared, columns = append(declared, clickhouse.Ident(f.Name)+" "+c.Type), append(columns, c)
 	}
-	declared = append(declared, sourceColumn+" "+sourceType, rowColumn+" "+rowType, record.KeepColumn+" Bool")
 	return strings.Join(declared, ", "), columns, nil
 }
 
-func (w *Writer) insertStatement(table clickhouse.Table, fields []arrow.Field) (string, error) {
-	structure, columns, err := w.structure(fields)
-	if err != nil {
-		return "", err
-	}
-	var into, selected, typed []string
+func insertInto(table clickhouse.Table, fields []arrow.Field, columns []*tableColumn) string {
+	into, selected := []string{sourceColumn, rowColumn}, []string{sourceColumn, rowColumn}
 	for i, c := range columns {
 		into, selected = append(into, clickhouse.Ident(c.Name)), append(selected, clickhouse.Ident(fields[i].Name))
+	}
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s", table.SQL(), strings.Join(into, ", "), strings.Join(selected, ", "))
+}
+
+// unaltered guards against a change of table or type, since ClickHouse would cast without a word.
+func (w *Writer) unaltered(columns []*tableColumn) string {
+	var typed []string
+	for _, c := range columns {
 		typed = append(typed, "("+clickhouse.String(c.Name)+", "+clickhouse.String(c.Type)+")")
 	}
-	// ClickHouse would cast to a column's new type without a word.
-	sameTypes := guardOf(fmt.Sprintf("countIf((name, type) IN [%s]) != %d", strings.Join(typed, ", "), len(typed)), "system.columns WHERE "+named(w.table, "table"), alteredMessage)
-	sameTable := guardOf("toString(any(uuid)) != "+clickhouse.String(w.shape.uuid), "system.tables WHERE "+named(w.table, "name"), alteredMessage)
-	return fmt.Sprintf("INSERT INTO %s (%s, %s, %s) SELECT %s, %[3]s, %[4]s FROM input(%[6]s) WHERE %s AND %s AND %s AND %s FORMAT ArrowStream",
-		table.SQL(), strings.Join(into, ", "), sourceColumn, rowColumn, strings.Join(selected, ", "), clickhouse.String(structure),
-		w.guard, sameTypes, sameTable, record.KeepColumn), nil
+	sameTypes := fmt.Sprintf("countIf((name, type) IN [%s]) != %d", strings.Join(typed, ", "), len(columns))
+	return guardOf(sameTypes, "system.columns WHERE "+named(w.table, "table"), alteredMessage) + " AND " +
+		guardOf("toString(any(uuid)) != "+clickhouse.String(w.shape.uuid), "system.tables WHERE "+named(w.table, "name"), alteredMessage)
 }
 
 // Takes reports whether rows for a staging table, or for the target, can join this statement.
@@ -118,17 +111,12 @@ func (in *Insert) Takes(stage *Generation, rows *Rows) bool {
 
 // Write sends rows that the statement Takes. It blocks while ClickHouse is behind.
 func (in *Insert) Write(rows *Rows) error {
-	added := rows.labels(in.writer.tag(in.writer.own(rows.generation)))
-	defer added.Release()
-	return in.explain(in.stream.Write(slices.Concat(rows.values, added)))
+	return in.explain(in.encoder.write(rows, in.writer.tag(in.writer.own(rows.generation))))
 }
 
 // End says that no more rows come. It does not wait for ClickHouse to store them.
 func (in *Insert) End() error {
-	if err := in.stream.Close(); err != nil {
-		return in.explain(err)
-	}
-	if err := in.buffer.Flush(); err != nil {
+	if err := in.encoder.close(); err != nil {
 		return in.explain(err)
 	}
 	return in.pipe.Close()

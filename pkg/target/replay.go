@@ -36,7 +36,7 @@ func (w *Writer) CheckNotWiped(ctx context.Context, missing *Rows) error {
 	verdict, err := clickhouse.SelectFrom[struct {
 		Wiped bool `json:"_hivetail_wiped"`
 	}](ctx, w.client, fmt.Sprintf("SELECT toBool(uniqExact(%s) = (SELECT count() FROM (%s))) AS _hivetail_wiped FROM %s WHERE (%s = '' OR %s = 0) AND %[1]s GLOBAL IN (%[2]s)",
-		rowHash(theirs), sample, w.table.SQL(), sourceColumn, rowColumn), sent, readingArrow(), everyShard())
+		rowHash(theirs), sample, w.table.SQL(), sourceColumn, rowColumn), sent, reading(), everyShard())
 	if err == nil && len(verdict) == 1 && verdict[0].Wiped {
 		return fault.Usagef("%s has rows of %q whose hidden columns have been wiped, so a replay would double them: delete the rows WHERE %s = '' OR %s = 0 that came from this source, and replay again",
 			w.table, cmp.Or(missing.generation.Partition, w.hive.FullName()), sourceColumn, rowColumn)

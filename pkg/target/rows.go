@@ -19,6 +19,7 @@ import (
 // Rows is a data record on its way to the table.
 type Rows struct {
 	generation Generation
+	topic      string
 	shard      int
 	offset     int64
 	values     record.Body // still packed
@@ -27,40 +28,39 @@ type Rows struct {
 
 // RowsOf reads a data record. The rows that it marks as duplicates are not wanted.
 func RowsOf(r log.Record, g Generation) (*Rows, error) {
-	body, err := record.Parse(r.Value)
-	var rows *Rows
-	if err == nil {
-		rows, err = rowsOf(body)
+	rows := &Rows{generation: g, topic: r.Topic, shard: r.Shard, offset: r.Offset}
+	if r.Offset > maxOffset {
+		return nil, rows.locate(fmt.Errorf("%s holds offsets up to %d: load afresh with new topics", rowColumn, maxOffset))
 	}
-	if err == nil && r.Offset > maxOffset {
-		err = fmt.Errorf("%s holds offsets up to %d: load afresh with new topics", rowColumn, maxOffset)
+	body, err := record.Parse(r.Value)
+	if err == nil {
+		err = rows.fill(body)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("topic %s shard %d offset %d: %w", r.Topic, r.Shard, r.Offset, err)
+		return nil, rows.locate(err)
 	}
-	rows.generation, rows.shard, rows.offset = g, r.Shard, r.Offset
 	return rows, nil
 }
 
-func rowsOf(body record.Body) (*Rows, error) {
-	rows := &Rows{values: body, wanted: bytes.Repeat([]byte{0xff}, (body.Rows()+7)/8)}
+func (r *Rows) fill(body record.Body) error {
+	r.values, r.wanted = body, bytes.Repeat([]byte{0xff}, (body.Rows()+7)/8)
 	keep := body.Find(record.KeepColumn)
 	if keep == nil {
-		return rows, nil
+		return nil
 	}
 	if keep.Field.Type.ID() != arrow.BOOL || len(body) == 1 {
-		return nil, fmt.Errorf("the record's column %s is damaged", record.KeepColumn)
+		return fmt.Errorf("the record's column %s is damaged", record.KeepColumn)
 	}
 	marks, err := keep.Unpack()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer marks.Release()
 	if marks.Len() > 0 {
-		copy(rows.wanted, marks.Data().Buffers()[1].Bytes())
+		copy(r.wanted, marks.Data().Buffers()[1].Bytes())
 	}
-	rows.values = slices.DeleteFunc(slices.Clone(body), func(c record.Column) bool { return c.Field.Name == keep.Field.Name })
-	return rows, nil
+	r.values = slices.DeleteFunc(slices.Clone(body), func(c record.Column) bool { return c.Field.Name == keep.Field.Name })
+	return nil
 }
 
 // Wanted counts the rows that are to be inserted.
@@ -85,23 +85,36 @@ func (r *Rows) Cut(n int) *Rows {
 	return &head
 }
 
-// labels makes the columns that an insert adds to the record's own.
-func (r *Rows) labels(tag string) record.Body {
-	n := r.values.Rows()
-	buffer, places := column.NewValues[uint64](n)
+func (r *Rows) appendWanted(rows []int32) []int32 {
+	for i := range r.values.Rows() {
+		if bitutil.BitIsSet(r.wanted, i) {
+			rows = append(rows, int32(i))
+		}
+	}
+	return rows
+}
+
+func (r *Rows) places() arrow.Array {
+	buffer, places := column.NewValues[uint64](r.values.Rows())
 	first := place(r.shard, r.offset)
 	for i := range places {
 		places[i] = first + uint64(i)
 	}
+	return column.New(arrow.PrimitiveTypes.Uint64, len(places), buffer)
+}
+
+// labels makes the columns that an Arrow stream has beside the record's own.
+func (r *Rows) labels(tag string) record.Body {
+	n := r.values.Rows()
 	return record.Body{
 		pack(sourceColumn, repeated(tag, n)),
-		pack(rowColumn, column.New(arrow.PrimitiveTypes.Uint64, n, buffer)),
-		r.marks(),
+		pack(rowColumn, r.places()),
+		pack(record.KeepColumn, array.NewBoolean(n, memory.NewBufferBytes(r.wanted), nil, 0)),
 	}
 }
 
-func (r *Rows) marks() record.Column {
-	return pack(record.KeepColumn, array.NewBoolean(r.values.Rows(), memory.NewBufferBytes(r.wanted), nil, 0))
+func (r *Rows) locate(err error) error {
+	return fmt.Errorf("topic %s shard %d offset %d: %w", r.topic, r.shard, r.offset, err)
 }
 
 func pack(name string, a arrow.Array) record.Column {
@@ -111,10 +124,4 @@ func pack(name string, a arrow.Array) record.Column {
 
 func repeated(text string, n int) arrow.Array {
 	return hive.Constant(hive.Type{Kind: hive.String}, text, n)
-}
-
-// streamFields is the schema of an insert of records with these fields.
-func streamFields(fields []arrow.Field) []arrow.Field {
-	one := Rows{values: record.Body{pack("", repeated("", 1))}, wanted: []byte{1}}
-	return slices.Concat(fields, one.labels("tag").Fields())
 }
