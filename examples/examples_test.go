@@ -2,18 +2,23 @@
 package examples_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/testenv"
 )
+
+// patience ends a page whose command hangs.
+const patience = 2 * time.Minute
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
@@ -32,10 +37,12 @@ func TestPagesShowWhatTheirCommandsPrint(t *testing.T) {
 			environment := append(os.Environ(),
 				"PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
 				config.ClickHouseURLVariable+"="+testenv.ClickHouse(t).URL())
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
 			for _, s := range stepsOf(t, page) {
 				var stderr strings.Builder
-				shell := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", s.command)
-				shell.Dir, shell.Env, shell.Stderr = dir, environment, &stderr
+				shell := exec.CommandContext(ctx, "bash", "-o", "pipefail", "-c", s.command)
+				shell.Dir, shell.Env, shell.Stderr, shell.WaitDelay = dir, environment, &stderr, patience
 				printed, err := shell.Output()
 				require.NoError(t, err, "%s\n%s", s.command, &stderr)
 				if s.output != "...\n" {
