@@ -87,9 +87,7 @@ func TestShardsOfDifferentGenerationsGiveNoAnswer(t *testing.T) {
 
 func TestShardsAreAskedOfTheirOwnerOrElseRestored(t *testing.T) {
 	m := newModel(newRig(t, embeddedLog(t), visits(3)))
-	g := &modelGeneration{token: "a", keys: map[int64]bool{}}
-	m.partitions["dt=2"] = []*modelGeneration{g}
-	m.marker(record.Begin, "dt=2", g)
+	g := m.begin("dt=2", false)
 	m.chunk(record.Data, "dt=2", g, randomVisits(rand.New(rand.NewPCG(1, 1)), 500, 300))
 
 	owner := m.replica(plenty)

@@ -29,7 +29,7 @@ type changeList struct {
 
 func (t *transaction) changes() (*changeList, error) {
 	list := &changeList{topic: t.options.Topics.State, shard: t.index, serial: t.state.serial, obsolete: slices.Clone(t.state.obsolete)}
-	if t.options.Throwaway || t.input == t.state.input && len(list.obsolete) == 0 {
+	if t.options.Throwaway || t.bytes == 0 && len(list.obsolete) == 0 {
 		return list, nil
 	}
 	for _, g := range t.growths {

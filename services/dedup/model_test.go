@@ -61,16 +61,21 @@ func (m *model) marker(kind record.Kind, partition string, g *modelGeneration) {
 	}
 }
 
+func (m *model) begin(partition string, extends bool) *modelGeneration {
+	m.generations++
+	g := &modelGeneration{token: fmt.Sprint("g", m.generations), extends: extends, keys: map[int64]bool{}}
+	m.partitions[partition] = append(m.partitions[partition], g)
+	m.marker(record.Begin, partition, g)
+	return g
+}
+
 // step sends one thing that ingest might send next for a partition.
 func (m *model) step(t *rapid.T, random *rand.Rand) {
 	partition := rapid.SampledFrom([]string{"dt=1", "dt=2"}).Draw(t, "partition")
 	g := m.current(partition)
 	switch action := rapid.IntRange(0, 9).Draw(t, "action"); {
 	case g == nil || action == 9:
-		m.generations++
-		g = &modelGeneration{token: fmt.Sprint("g", m.generations), extends: random.IntN(3) == 0, keys: map[int64]bool{}}
-		m.partitions[partition] = append(m.partitions[partition], g)
-		m.marker(record.Begin, partition, g)
+		m.begin(partition, random.IntN(3) == 0)
 	case action >= 6 && !g.sealed:
 		if g.sealed = true; !g.extends {
 			m.partitions[partition] = []*modelGeneration{g}

@@ -14,6 +14,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/log/embedded"
 	"github.com/hivetail/hivetail/pkg/log/logtest"
 	"github.com/hivetail/hivetail/pkg/record"
+	"github.com/hivetail/hivetail/services/dedup"
 )
 
 const plenty = 1 << 30
@@ -100,9 +101,7 @@ func TestDiskThatRefusesWritesLosesNothing(t *testing.T) {
 	m := newModel(newRig(t, embeddedLog(t), visits(2)))
 	p := m.replica(10_000)
 	random := rand.New(rand.NewPCG(1, 1))
-	g := &modelGeneration{token: "a", keys: map[int64]bool{}}
-	m.partitions["dt=1"] = []*modelGeneration{g}
-	m.marker(record.Begin, "dt=1", g)
+	g := m.begin("dt=1", false)
 	m.chunk(record.Data, "dt=1", g, randomVisits(random, 2000, 3000))
 	p.catchUp()
 
@@ -120,6 +119,34 @@ func TestDiskThatRefusesWritesLosesNothing(t *testing.T) {
 	p.memory = plenty
 	p.start()
 	m.checkAnswers(p, 100)
+}
+
+func TestIdlePipelineGivesUpItsMemoryToABusyOne(t *testing.T) {
+	l := embeddedLog(t)
+	idle := newRig(t, l, visits(1)).replica(400_000)
+	random := rand.New(rand.NewPCG(1, 1))
+	rows := randomVisits(random, 5000, 1<<40)
+	idle.load("dt=1", "a", rows...)
+	require.NoError(t, idle.work(noMishap, func() {
+		require.NoDirExists(t, idle.dir)
+		other := visits(1)
+		other.Name = "other"
+		busy := &replica{rig: newRig(t, l, other)}
+		busy.options.Store = idle.store
+		var err error
+		busy.service, err = dedup.New(busy.options)
+		require.NoError(t, err)
+		defer busy.service.Close()
+		busy.load("dt=1", "b", randomVisits(random, 4000, 1<<40)...)
+		busy.catchUp()
+		require.False(t, idle.store.Over())
+		manifest, err := idle.store.Space("dedup/visits/0").Manifest()
+		require.NoError(t, err)
+		require.NotEmpty(t, manifest)
+	}))
+	idle.send(data("dt=1", "a"), rows)
+	idle.catchUp()
+	require.EqualValues(t, len(rows), idle.duplicates.n.Load())
 }
 
 func TestLostStateTopicStallsTheShard(t *testing.T) {

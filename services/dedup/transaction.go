@@ -35,7 +35,7 @@ type transaction struct {
 
 	rows, survivors int
 	duplicates      int64
-	bytes           int64
+	bytes           int64 // held; 0 until a record is taken
 	full            bool
 }
 
