@@ -1,11 +1,15 @@
 package conform_test
 
 import (
+	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hivetail/hivetail/pkg/chtype"
@@ -99,4 +103,17 @@ func TestApplyRefusesOtherArraysAndTakesEmptyOnes(t *testing.T) {
 	for from, to := range map[string]string{"int": "String", "string": "Date", "boolean": "Float32", "map<int,struct<a:array<string>>>": "Map(Int8, Tuple(Array(UUID)))"} {
 		require.Empty(t, mapping{from: from, to: to, sink: lenient}.apply(t, fromJSON(t, from, "[]")).Rejects)
 	}
+}
+
+func TestOnePlanServesManyGoroutines(t *testing.T) {
+	plan := must(mapping{from: "string", to: "Decimal(9, 2)"}.plan())
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			want := fmt.Sprint(i, ".25")
+			converted := must(plan.Apply(repeated("string", want, 1000))).Columns[0]
+			assert.True(t, array.Equal(repeated("decimal(9,2)", want, 1000)[0], converted))
+		})
+	}
+	group.Wait()
 }
