@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/log"
 )
 
@@ -43,7 +44,8 @@ func (l *Log) deleteGroups(ctx context.Context, groups []string) error {
 	responses, err := l.admin.DeleteGroups(ctx, groups...)
 	for _, r := range responses {
 		if errors.Is(r.Err, kerr.NonEmptyGroup) {
-			return log.InUse(r.Group)
+			// A group whose last member left during a rebalance is not empty until that has ended.
+			return fault.Unavailablef("%s", log.InUse(r.Group))
 		} else if r.Err != nil && !errors.Is(r.Err, kerr.GroupIDNotFound) {
 			return fmt.Errorf("deleting group %s: %w", r.Group, r.Err)
 		}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,11 +20,8 @@ import (
 	"github.com/hivetail/hivetail/pkg/log/internal/owner"
 )
 
-const (
-	// rebalanceTimeout is how long work may take to return a shard.
-	rebalanceTimeout = 30 * time.Second
-	leaveTimeout     = 2 * time.Second
-)
+// rebalanceTimeout is how long work may take to return a shard.
+const rebalanceTimeout = 30 * time.Second
 
 var errNameTaken = errors.New("another process has joined a Kafka group under this one's name")
 
@@ -34,6 +32,7 @@ type member struct {
 	input           *topic
 	work            func(context.Context, log.Shard) error
 	end             context.CancelCauseFunc // makes Own return an error
+	joining         atomic.Bool             // a join has been sent and not answered
 
 	mu      sync.Mutex
 	running map[int32]*worker
@@ -228,14 +227,4 @@ func (m *member) stop(chosen func(shard int32) bool) {
 		}
 		return chosen(shard)
 	})
-}
-
-// leave says goodbye, which the client does not do for a member with a name. If it fails, the
-// session's time-out does the same.
-func (m *member) leave() {
-	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
-	defer cancel()
-	request := kmsg.NewPtrLeaveGroupRequest()
-	request.Group, request.Members = m.group, []kmsg.LeaveGroupRequestMember{{InstanceID: &m.instance}}
-	_, _ = request.RequestWith(ctx, m.log.client)
 }

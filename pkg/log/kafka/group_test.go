@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -131,6 +132,45 @@ func TestLoneOrRestartedMemberWaitsForNoJoin(t *testing.T) {
 		logtest.Commit(t, <-member.Turns, 0)
 		member.Leave()
 	}
+}
+
+// Kafka may serve one connection's goodbye before another's join.
+func TestGoodbyeThatOvertakesTheJoinIsRepeated(t *testing.T) {
+	t.Parallel()
+	cluster, brokers := shortSessions(t)
+	l := open(t, brokers, Options{})
+	joining, goodbyes := make(chan struct{}, 1), make(chan struct{}, 2)
+	cluster.ControlKey(kmsg.JoinGroup.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		joining <- struct{}{}
+		return nil, nil, true
+	})
+	cluster.ControlKey(kmsg.LeaveGroup.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.LeaveGroupResponse)
+		if goodbyes <- struct{}{}; len(goodbyes) == 1 {
+			cluster.KeepControl()
+			response.Members = []kmsg.LeaveGroupResponseMember{{ErrorCode: kerr.UnknownMemberID.Code}}
+		} else {
+			cluster.DropControl()
+		}
+		return response, nil, true
+	})
+	member := logtest.Join(t, l, "group", logtest.Topic(t, l, log.Topic{}))
+	<-joining
+	logtest.Commit(t, <-member.Turns, 0)
+	member.Leave()
+	require.Len(t, goodbyes, 2)
+}
+
+// Kafka calls a group with no members non-empty until its rebalance has ended.
+func TestDeleteWaitsForAnAbandonedRebalance(t *testing.T) {
+	t.Parallel()
+	cluster, brokers := shortSessions(t)
+	cluster.ControlKey(kmsg.DeleteGroups.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.DeleteGroupsResponse)
+		response.Groups = []kmsg.DeleteGroupsResponseGroup{{Group: "group", ErrorCode: kerr.NonEmptyGroup.Code}}
+		return response, nil, true
+	})
+	require.NoError(t, open(t, brokers, Options{}).Delete(t.Context(), nil, []string{"group"}))
 }
 
 func TestTwoProcessesUnderOneNameAreReported(t *testing.T) {

@@ -61,6 +61,7 @@ func createByHand(t *testing.T, l *Log, name string, settings map[string]*string
 	t.Helper()
 	_, err := l.admin.CreateTopic(t.Context(), 1, 1, settings, name)
 	require.NoError(t, err)
+	require.NoError(t, open(t, l.settings.Brokers, Options{}).awaitTopics(t.Context(), time.Minute, name))
 }
 
 func TestTopicCreatedAgainIsAnError(t *testing.T) {

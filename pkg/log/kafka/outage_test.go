@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -122,6 +123,32 @@ func TestTransactionThatIsStillEndingIsWaitedFor(t *testing.T) {
 	position, err := l.Position(t.Context(), "group", topic, 0)
 	require.NoError(t, err)
 	require.Equal(t, log.Position{Offset: 1}, position)
+}
+
+// Kafka answers a request to create a topic before its brokers list it.
+func TestNewTopicIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.Kafka(t, kfake.NumBrokers(1))
+	l := open(t, cluster.Brokers, Options{})
+	hidden := 0
+	cluster.Fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.Fake.KeepControl()
+		if request.Key() == kmsg.CreateTopics.Int16() {
+			hidden = 3
+		}
+		metadata, ok := request.(*kmsg.MetadataRequest)
+		if !ok || hidden == 0 || len(metadata.Topics) == 0 {
+			return nil, nil, false
+		}
+		hidden--
+		response := request.ResponseKind().(*kmsg.MetadataResponse)
+		response.Brokers = []kmsg.MetadataResponseBroker{{Host: "127.0.0.1", Port: int32(netip.MustParseAddrPort(cluster.Brokers[0]).Port())}}
+		for _, asked := range metadata.Topics {
+			response.Topics = append(response.Topics, kmsg.MetadataResponseTopic{Topic: asked.Topic, ErrorCode: kerr.UnknownTopicOrPartition.Code})
+		}
+		return response, nil, true
+	})
+	require.NoError(t, l.Put(t.Context(), text(logtest.Topic(t, l, log.Topic{}), "x")))
 }
 
 func TestScanWaitsForAnOpenTransaction(t *testing.T) {
