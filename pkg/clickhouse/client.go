@@ -89,6 +89,9 @@ func (c *Client) Close() error {
 // Cluster is the configured cluster, or empty.
 func (c *Client) Cluster() string { return c.cluster }
 
+// HasFailover reports whether further endpoints are configured.
+func (c *Client) HasFailover() bool { return len(c.address.hosts) > 1 }
+
 // Ping checks the connection and the login.
 func (c *Client) Ping(ctx context.Context) error { return c.Exec(ctx, "SELECT 1") }
 

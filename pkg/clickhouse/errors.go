@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -71,11 +72,16 @@ var (
 
 const maxMessage = 600
 
-// oneLine makes a server's or proxy's text safe to print.
-func (c *Client) oneLine(text string) string {
-	if password := c.address.password; password != "" {
-		text = strings.ReplaceAll(text, password, "***")
+// masked is oneLine for text from something other than ClickHouse, which may repeat the request.
+func (c *Client) masked(text string) string {
+	if a := c.address; a.password != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte(a.user + ":" + a.password))
+		text = strings.NewReplacer(basic, "***", a.password, "***").Replace(text)
 	}
+	return oneLine(text)
+}
+
+func oneLine(text string) string {
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	text = contextSuffix.ReplaceAllString(versionSuffix.ReplaceAllString(text, ""), "$2")
 	if len(text) > maxMessage {
@@ -93,7 +99,7 @@ func (c *Client) explain(ctx context.Context, host string, err error) error {
 		return fmt.Errorf("ClickHouse at %s: %w", host, context.Cause(ctx))
 	}
 	if exception, ok := errors.AsType[*driver.Exception](err); ok {
-		return c.explainRefusal(host, &Error{Code(exception.Code), c.oneLine(exception.Message)})
+		return c.explainRefusal(host, &Error{Code(exception.Code), oneLine(exception.Message)})
 	}
 	if reply, ok := errors.AsType[*driver.HTTPError](err); ok {
 		return c.explainStatus(host, reply)
@@ -101,7 +107,7 @@ func (c *Client) explain(ctx context.Context, host string, err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	cause := c.oneLine(err.Error())
+	cause := c.masked(err.Error())
 	operation, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
@@ -135,7 +141,7 @@ func (c *Client) explainStatus(host string, reply *driver.HTTPError) error {
 	case status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests:
 		return fault.Unavailablef("ClickHouse at %s answered %d %s: check the server, and any proxy before it", host, status, http.StatusText(status))
 	}
-	return fault.Usagef("%s does not answer as ClickHouse's HTTP interface does (%s): check the URL's scheme and port, usually http:// and 8123", host, c.oneLine(reply.Error()))
+	return fault.Usagef("%s does not answer as ClickHouse's HTTP interface does (%s): check the URL's scheme and port, usually http:// and 8123", host, c.masked(reply.Error()))
 }
 
 func (c *Client) badLogin(host string) error {

@@ -23,8 +23,8 @@ const (
 
 // A load beats while it lives. One that has been silent for deadAfter may be taken over.
 const (
-	beatInterval = time.Second
-	deadAfter    = 5 * time.Second
+	beatInterval = 2 * time.Second
+	deadAfter    = 6 * time.Second
 )
 
 // claim keeps deployments from loading the same partition, or numbering the same table, at once.

@@ -45,10 +45,16 @@ type inventory struct {
 	origins   map[string][]origin // by partition: those with rows, or a seal that is not retired
 }
 
-// inventory covers the partitions named, or all if there are none.
-func (t *Target) inventory(ctx context.Context, partitions []string) (*inventory, error) {
+// inventory covers the partitions named, or all if there are none, and all deployments but except.
+func (t *Target) inventory(ctx context.Context, partitions []string, except string) (*inventory, error) {
+	chosen := func(column string) string {
+		if except == "" {
+			return t.ofPartitions(column, partitions)
+		}
+		return t.ofPartitions(column, partitions) + " AND NOT " + ofDeployment(column, except)
+	}
 	// Seals follow their rows, so reading them first shows no seal without its rows.
-	all, err := t.standings(ctx, t.ofPartitions("key", partitions))
+	all, err := t.standings(ctx, chosen("key"))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +63,7 @@ func (t *Target) inventory(ctx context.Context, partitions []string) (*inventory
 	}
 	tallies, err := clickhouse.Select[tally](ctx, t.client, fmt.Sprintf(
 		"SELECT %s, bitShiftRight(%s, %d) AS _hivetail_shard, _partition_id, count() AS _hivetail_rows, max(%[2]s) AS _hivetail_last FROM %[4]s WHERE %s AND %s GROUP BY %[1]s, _hivetail_shard, _partition_id",
-		sourceColumn, rowColumn, shardShift, t.table.SQL(), t.ofPartitions(sourceColumn, partitions), t.within(partitions)), everyShard())
+		sourceColumn, rowColumn, shardShift, t.table.SQL(), chosen(sourceColumn), t.within(partitions)), everyShard())
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +101,7 @@ func setOf[T comparable](items []T) map[T]bool {
 // History describes the partitions named, or all if there are none, in two queries. Those that
 // hivetail has not loaded are left out. It stays true for as long as they are claimed.
 func (t *Target) History(ctx context.Context, partitions ...string) (map[string]*Loaded, error) {
-	inv, err := t.inventory(ctx, partitions)
+	inv, err := t.inventory(ctx, partitions, "")
 	if err != nil {
 		return nil, err
 	}
@@ -159,17 +165,13 @@ func (inv *inventory) compare(o origin, l *Loaded) {
 
 // Others lists the partitions that other deployments have loaded, true where rows are left.
 func (w *Writer) Others(ctx context.Context) (map[string]bool, error) {
-	inv, err := w.inventory(ctx, w.scope)
+	inv, err := w.inventory(ctx, w.scope, w.deployment)
 	if err != nil {
 		return nil, err
 	}
 	others := map[string]bool{}
 	for partition, origins := range inv.origins {
-		for _, o := range origins {
-			if o.deployment != w.deployment {
-				others[partition] = others[partition] || len(inv.tallies[o]) > 0
-			}
-		}
+		others[partition] = slices.ContainsFunc(origins, func(o origin) bool { return len(inv.tallies[o]) > 0 })
 	}
 	return others, nil
 }

@@ -117,7 +117,7 @@ func (t *Target) DiscardUnsealed(ctx context.Context) error {
 		return err
 	}
 	known := setOf(writers)
-	inv, err := t.inventory(ctx, c.Partitions)
+	inv, err := t.inventory(ctx, c.Partitions, "")
 	if err != nil {
 		return err
 	}

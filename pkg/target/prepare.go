@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hivetail/hivetail/pkg/chtype"
@@ -168,38 +167,4 @@ func (s *site) checkExistingRows(ctx context.Context, found *survey) (err error)
 		}
 	}
 	return fault.Usagef("%s already has rows from elsewhere, which this load could repeat: empty it, or set sink.existing_rows: keep (--existing-rows keep)", s.table)
-}
-
-func (s *site) checkGrants(ctx context.Context, found *survey) error {
-	database := clickhouse.Ident(s.table.Database)
-	grants := []string{"SELECT, INSERT, ALTER DELETE, ALTER UPDATE ON " + s.table.SQL(), "SELECT, INSERT ON " + s.control.SQL(), "SELECT ON system.processes", "SELECT ON system.mutations"}
-	if found.shape == nil && s.client.Cluster() == "" || found.shape != nil && found.shape.canStage() {
-		grants = append(grants, fmt.Sprintf("CREATE TABLE, DROP TABLE, SELECT, INSERT ON %s.%s*", database, stagePrefix))
-	} else {
-		grants = append(grants, "CLUSTER, REMOTE ON *.*")
-	}
-	for _, sql := range found.Statements {
-		switch {
-		case strings.HasPrefix(sql, "CREATE DATABASE"):
-			grants = append(grants, "CREATE DATABASE ON "+database+".*")
-		case strings.HasPrefix(sql, "CREATE TABLE"):
-			grants = append(grants, "CREATE TABLE ON "+database+".*")
-		default:
-			grants = append(grants, "ALTER ADD COLUMN, ALTER ADD INDEX ON "+s.table.SQL())
-		}
-	}
-	var lacking []string
-	for _, grant := range slices.Compact(grants) {
-		granted, err := clickhouse.Value[int](ctx, s.client, "CHECK GRANT "+grant)
-		if err != nil {
-			return err
-		}
-		if granted == 0 {
-			lacking = append(lacking, grant)
-		}
-	}
-	if len(lacking) > 0 {
-		return fault.Usagef("the ClickHouse user lacks privileges for %s; grant it %s", s.table, strings.Join(lacking, "; "))
-	}
-	return nil
 }

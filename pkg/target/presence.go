@@ -80,8 +80,8 @@ func (p *Presence) ask(ctx context.Context, columns string, first, last int64, g
 	}
 	var all []heldRows
 	for _, table := range append(tables, w.table) {
-		found, err := clickhouse.Select[heldRows](ctx, w.client, fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s AND endsWith(%s, %s)%s",
-			columns, table.SQL(), inOffsets(p.shard, first, last), w.ofSource(sourceColumn), sourceColumn, clickhouse.String("\t"+w.deployment), grouping), everyShard())
+		found, err := clickhouse.Select[heldRows](ctx, w.client, fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s AND %s%s",
+			columns, table.SQL(), inOffsets(p.shard, first, last), w.ofSource(sourceColumn), ofDeployment(sourceColumn, w.deployment), grouping), everyShard())
 		if err != nil && (table == w.table || !clickhouse.Is(err, clickhouse.UnknownTable)) {
 			return nil, err
 		}

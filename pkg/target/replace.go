@@ -32,7 +32,7 @@ func (w *Writer) Replace(ctx context.Context, replacements []Replacement) error 
 	for i, r := range replacements {
 		partitions[i] = r.Partition
 	}
-	inv, err := w.inventory(ctx, partitions)
+	inv, err := w.inventory(ctx, partitions, "")
 	if err != nil {
 		return err
 	}

@@ -120,8 +120,8 @@ func (w *Writer) Standings(ctx context.Context, generations []Generation) (map[G
 
 // Retired lists the deployment's generations that have been replaced or discarded.
 func (w *Writer) Retired(ctx context.Context) (map[Generation]bool, error) {
-	rows, err := readControl[entry](ctx, &w.site, fmt.Sprintf("SELECT key FROM %s AND version = %d AND %s AND endsWith(key, %s)",
-		w.entries(kindSeal), retired, w.ofSource("key"), clickhouse.String("\t"+w.deployment)))
+	rows, err := readControl[entry](ctx, &w.site, fmt.Sprintf("SELECT key FROM %s AND version = %d AND %s AND %s",
+		w.entries(kindSeal), retired, w.ofSource("key"), ofDeployment("key", w.deployment)))
 	if err != nil {
 		return nil, err
 	}

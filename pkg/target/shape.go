@@ -127,6 +127,8 @@ func (s *site) identify(ctx context.Context, sh *shape, uuid string) (string, er
 	switch {
 	case sh.replicated && s.client.Cluster() == "":
 		return "", fault.Usagef("%s is replicated, so hivetail's control table must be too: set clickhouse.cluster", sh.local)
+	case sh.cluster != "" && s.client.Cluster() == "" && s.client.HasFailover():
+		return "", fault.Usagef("%s is Distributed, and each failover endpoint would have a control table of its own: set clickhouse.cluster, or leave out clickhouse.failover", s.table)
 	case sh.replicated:
 		return clickhouse.Value[string](ctx, s.client,
 			fmt.Sprintf("SELECT min(zookeeper_path) FROM %s WHERE %s", sh.onEachShard("system.replicas"), named(sh.local, "table")), everyShard())

@@ -73,6 +73,10 @@ func (s *site) ofSource(column string) string {
 	return fmt.Sprintf("startsWith(%s, %s)", column, clickhouse.String(s.source()))
 }
 
+func ofDeployment(column, deployment string) string {
+	return fmt.Sprintf("endsWith(%s, %s)", column, clickhouse.String("\t"+deployment))
+}
+
 // ofPartitions is ofSource, narrowed if that is cheap. Callers still sort out the partitions.
 func (s *site) ofPartitions(column string, partitions []string) string {
 	if len(partitions) != 1 {

@@ -111,7 +111,7 @@ func (t *Target) within(partitions []string) string {
 		return everywhere
 	}
 	column := t.shape.find(keys[0].Name)
-	if column == nil || column.Computed() || !column.InPartitionKey || slices.Contains(t.pipeline.Sink.SkipColumns, keys[0].Name) {
+	if column == nil || column.DefaultKind != "" || !column.InPartitionKey {
 		return everywhere
 	}
 	if parsed, err := chtype.Parse(column.Type); err != nil || parsed.Kind != chtype.String {
@@ -129,5 +129,6 @@ func (t *Target) within(partitions []string) string {
 	if values = slices.Compact(values); len(values) > mostValues {
 		return everywhere
 	}
-	return clickhouse.Ident(column.Name) + " IN " + clickhouse.Strings(values)
+	// The column is blank in rows that were loaded with the key under sink.skip_columns.
+	return fmt.Sprintf("(%s IN %s OR %[1]s IS NULL)", clickhouse.Ident(column.Name), clickhouse.Strings(append(values, "")))
 }

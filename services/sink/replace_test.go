@@ -95,6 +95,10 @@ func TestOldRowsStayUntilTheSeal(t *testing.T) {
 		require.Equal(d, &target.Loaded{Generations: []string{"g5"}, Sealed: true, Files: files("g5")}, d.history("a"))
 		require.Equal(d, "0", d.stagingTables())
 		require.Len(d, d.book(1), 2)
+
+		d.begin("a", "g6").rows(41, 42).seal()
+		d.drain()
+		check("g2:11-20 g6:41-42")
 	}, shards(2))
 }
 
