@@ -55,15 +55,15 @@ func (c *Counter) collect(group []arrow.Array, value arrow.Array, at Place, form
 		return err
 	}
 	file := appendOrdinal(appendText(nil, []byte(at.Partition)), at.File)
-	c.seen.reset()
+	c.batch.reset()
 	for row := range value.Len() {
 		null := value.IsNull(row)
 		if form != List && !null {
-			start := len(c.seen.arena)
-			if c.seen.arena = encodeGroup(c.seen.arena, row); form == Set {
-				c.seen.arena = encodeValue(c.seen.arena, row)
+			start := len(c.batch.arena)
+			if c.batch.arena = encodeGroup(c.batch.arena, row); form == Set {
+				c.batch.arena = encodeValue(c.batch.arena, row)
 			}
-			if !c.seen.add(start, 1, math.MaxInt) {
+			if !c.batch.add(start, 1, math.MaxInt) {
 				continue
 			}
 		}
@@ -71,7 +71,7 @@ func (c *Counter) collect(group []arrow.Array, value arrow.Array, at Place, form
 		key := encodeGroup(c.keys.arena, row)
 		if null {
 			c.keys.arena = append(key, tagNull)
-			c.keys.add(start, 1, indexedKeys)
+			c.keys.add(start, 1, fewKeys)
 			continue
 		}
 		offset := int64(row)

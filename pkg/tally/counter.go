@@ -7,9 +7,13 @@ import (
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
-// indexedKeys bounds a counter's hash table, so that it stays in the processor's cache. Further keys
-// are appended as they come: sorting finds their repeats faster than a larger table would.
-const indexedKeys = 1<<14 - 1
+// A counter's hash table is bounded, so that it stays in the processor's cache. Further keys are
+// appended as they come: sorting finds their repeats faster than a larger table would. The bound is
+// fewKeys, or manyKeys once a run has shown that so many would do.
+const (
+	fewKeys  = 1<<14 - 1
+	manyKeys = 1<<18 - 1
+)
 
 // Spec says what is tallied.
 type Spec struct {
@@ -32,16 +36,17 @@ type Counter struct {
 	nulls int64
 	words wordList
 	keys  keyList
+	limit int // of the hash table
 	// scattered says that the hash table is full and finds few keys, so it is no longer tried.
 	scattered bool
 
-	seen    keyList // for collect
+	batch   keyList
 	scratch []uint64
 	weights []int32
 }
 
 // NewCounter returns an empty counter.
-func NewCounter(spec Spec) *Counter { return &Counter{spec: spec} }
+func NewCounter(spec Spec) *Counter { return &Counter{spec: spec, limit: fewKeys} }
 
 // Add takes the columns in the order of SpecOf. Only collected values need a place and a form: the
 // counter keeps enough to give that form, and List is enough for all three.
@@ -58,7 +63,7 @@ func (c *Counter) count(columns []arrow.Array) error {
 		if err := checkType(t, a); err != nil {
 			return err
 		}
-		if formOf(t) == formWord {
+		if formOf(t) == formWord || isNarrowDecimal(t) {
 			c.countWords(a)
 			return nil
 		}
@@ -71,26 +76,35 @@ func (c *Counter) count(columns []arrow.Array) error {
 	if err != nil {
 		return err
 	}
-	rows, before := columns[0].Len(), len(c.keys.entries)
-	for row := range rows {
-		start := len(c.keys.arena)
-		c.keys.arena = encode(c.keys.arena, row)
-		c.addKey(start, 1)
+	batch := c.startBatch()
+	for row := range columns[0].Len() {
+		start := len(batch.arena)
+		batch.arena = encode(batch.arena, row)
+		batch.push(start, 1)
 	}
-	c.judge(c.keys.indexed, len(c.keys.entries)-before, rows)
+	c.endBatch()
 	return nil
 }
 
-func (c *Counter) addKey(start int, count int64) {
+// startBatch returns the list onto which to push a batch's keys.
+func (c *Counter) startBatch() *keyList {
 	if c.scattered {
-		c.keys.push(start, count)
-	} else {
-		c.keys.add(start, count, indexedKeys)
+		return &c.keys
+	}
+	c.batch.reset()
+	return &c.batch
+}
+
+func (c *Counter) endBatch() {
+	if !c.scattered {
+		before := len(c.keys.entries)
+		c.keys.addAll(&c.batch, c.limit)
+		c.judge(c.keys.indexed, len(c.keys.entries)-before, len(c.batch.entries))
 	}
 }
 
 func (c *Counter) judge(indexed, fresh, tried int) {
-	c.scattered = c.scattered || indexed == indexedKeys && fresh > tried*3/4
+	c.scattered = c.scattered || indexed == c.limit && fresh > tried*3/4
 }
 
 func (c *Counter) countWords(a arrow.Array) {
@@ -110,7 +124,7 @@ func (c *Counter) countWords(a arrow.Array) {
 		c.words.pushed = append(c.words.pushed, words...)
 		return
 	}
-	fresh := c.words.add(words, indexedKeys)
+	fresh := c.words.add(words, c.limit)
 	c.judge(c.words.indexed, fresh, len(words))
 }
 
@@ -119,6 +133,7 @@ func (c *Counter) countEntries(a arrow.Array) {
 	text := column.TextOf(a)
 	weights := resize(&c.weights, text.Entries())
 	clear(weights)
+	batch := c.startBatch()
 	for _, index := range text.Indexes {
 		weights[index]++
 	}
@@ -128,18 +143,17 @@ func (c *Counter) countEntries(a arrow.Array) {
 				weights[index]--
 			}
 		}
-		c.keys.arena = append(c.keys.arena, tagNull)
-		c.addKey(len(c.keys.arena)-1, int64(nulls))
+		batch.arena = append(batch.arena, tagNull)
+		batch.push(len(batch.arena)-1, int64(nulls))
 	}
-	before := len(c.keys.entries)
 	for index, weight := range weights {
 		if weight > 0 {
-			start := len(c.keys.arena)
-			c.keys.arena = appendText(c.keys.arena, text.Entry(index))
-			c.addKey(start, int64(weight))
+			start := len(batch.arena)
+			batch.arena = appendText(batch.arena, text.Entry(index))
+			batch.push(start, int64(weight))
 		}
 	}
-	c.judge(c.keys.indexed, len(c.keys.entries)-before, len(weights))
+	c.endBatch()
 }
 
 // Bytes is the memory that the counter needs for what it holds. Call Run well before it reaches 2 GiB.
@@ -153,9 +167,13 @@ func (c *Counter) Run() *Run {
 	if c.nulls > 0 {
 		w.add([]byte{tagNull}, c.nulls)
 	}
-	c.words.write(w, &c.scratch)
+	held := len(c.words.pushed) + len(c.keys.entries)
+	c.words.write(w, &c.scratch, isNarrowDecimal(c.spec.Key[0]))
 	c.keys.write(w, &c.scratch)
 	w.endPage()
+	if c.limit = fewKeys; w.entries < min(held/2, manyKeys) {
+		c.limit = manyKeys
+	}
 	c.words.reset()
 	c.keys.reset()
 	c.nulls, c.scattered = 0, false

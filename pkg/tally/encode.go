@@ -14,6 +14,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/hive"
@@ -97,9 +98,7 @@ func (e encoding) value(t hive.Type, a arrow.Array) (encoder, error) {
 		return func(dst []byte, row int) []byte { return appendText(dst, text.Row(row)) }, nil
 	case formDecimal:
 		values := a.(*array.Decimal128).Values()
-		return func(dst []byte, row int) []byte {
-			return binary.BigEndian.AppendUint64(appendWord(dst, uint64(values[row].HighBits())^signBit), values[row].LowBits())
-		}, nil
+		return func(dst []byte, row int) []byte { return appendDecimal(dst, values[row]) }, nil
 	case formTimestamp:
 		values := a.(*array.MonthDayNanoInterval).MonthDayNanoIntervalValues()
 		return func(dst []byte, row int) []byte {
@@ -134,6 +133,10 @@ func appendWord(dst []byte, word uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, tagValue), word)
 }
 
+func appendDecimal(dst []byte, value decimal128.Num) []byte {
+	return binary.BigEndian.AppendUint64(appendWord(dst, uint64(value.HighBits())^signBit), value.LowBits())
+}
+
 func hasNUL(text *column.Text) bool {
 	return bytes.IndexByte(text.Data[text.Offsets[0]:text.Offsets[text.Entries()]], 0) >= 0
 }
@@ -166,6 +169,10 @@ func (e encoding) wordsOf(a arrow.Array, dst []uint64) []uint64 {
 		return integerWords(dst, a.Int64Values())
 	case *array.Date32:
 		return integerWords(dst, a.Date32Values())
+	case *array.Decimal128: // see isNarrowDecimal
+		for _, v := range a.Values() {
+			dst = append(dst, v.LowBits()^signBit)
+		}
 	case *array.Float32:
 		for _, v := range a.Float32Values() {
 			dst = append(dst, e.floatWord(float64(v)))

@@ -39,6 +39,9 @@ func formOf(t hive.Type) form {
 	}
 }
 
+// isNarrowDecimal reports whether t is a decimal whose values fit a word.
+func isNarrowDecimal(t hive.Type) bool { return t.Kind == hive.Decimal && t.Precision <= 18 }
+
 // childTypes are the parts of a list's element, of a map's entry, or of a struct or union.
 func childTypes(t hive.Type) []hive.Type {
 	var types []hive.Type
@@ -66,7 +69,8 @@ func checkType(t hive.Type, a arrow.Array) error {
 	case arrow.IsSignedInteger(want.ID()):
 		fits = arrow.IsSignedInteger(found.ID())
 	case fits && t.Kind == hive.Decimal:
-		fits = int(found.(*arrow.Decimal128Type).Scale) == t.Scale
+		decimal := found.(*arrow.Decimal128Type)
+		fits = int(decimal.Scale) == t.Scale && (!isNarrowDecimal(t) || decimal.Precision <= 18)
 	}
 	if !fits {
 		return fmt.Errorf("values of Arrow type %s cannot be taken as Hive's %s", found, t)

@@ -39,6 +39,7 @@ func ladders() map[string][]string {
 		"float":         {`null`, `"-Inf"`, `-1.5`, `0`, `0.1`, `"+Inf"`, `"NaN"`},
 		"double":        {`null`, `"-Inf"`, `-1e300`, `-5e-324`, `0`, `5e-324`, `"+Inf"`, `"NaN"`},
 		"decimal(38,2)": {`null`, `"-999999999999999999999999.99"`, `"-0.01"`, `"0"`, `"184467440737095516.16"`},
+		"decimal(18,1)": {`null`, `"-99999999999999999.9"`, `"-0.1"`, `"0"`, `"99999999999999999.9"`},
 		"date":          {`null`, `"0001-01-01"`, `"1969-12-31"`, `"1970-01-01"`, `"9999-12-31"`},
 		"timestamp": {
 			`null`, `{"months":0,"days":-1,"nanoseconds":5}`, `{"months":0,"days":0,"nanoseconds":0}`,
@@ -195,13 +196,18 @@ func TestCollectedValuesAgreeWithAMap(t *testing.T) {
 // Many keys pass the hash table by, take the radix sorts, spill, and are read in several ranges.
 func TestManyKeysAreCountedExactly(t *testing.T) {
 	for name, spell := range map[string]func(n int64) any{
-		"bigint": func(n int64) any { return (n - 50_000) << (n % 3 * 15) },
+		"bigint":     func(n int64) any { return (n - 50_000) << (n % 3 * 15) },
+		"varchar(9)": func(n int64) any { return fmt.Sprint(n % 30_000) },
 		"string": func(n int64) any {
 			return fmt.Sprintf("%s%d/%x", strings.Repeat("http://", int(n%9)), n%1000, uint64(n)*0x9e3779b97f4a7c15)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			store := spill.Temporary(5 << 20)
+			memory := int64(5 << 20)
+			if name == "varchar(9)" {
+				memory = 16 << 20 // so that a run has enough repeats for the larger hash table
+			}
+			store := spill.Temporary(memory)
 			defer func() { require.NoError(t, store.Close()) }()
 			of := typeOf(t, name)
 			scratch := tally.NewScratches(store, []tally.Spec{{Key: []hive.Type{of}}}, 1)[0]

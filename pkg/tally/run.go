@@ -73,10 +73,11 @@ func readEntry(page []byte) (shared int, rest []byte, count int64, size int) {
 
 // pageWriter packs entries, given in order, into pages.
 type pageWriter struct {
-	emit func(last, page []byte) error // may not keep either
-	page []byte
-	last []byte
-	err  error
+	emit    func(last, page []byte) error // may not keep either
+	page    []byte
+	last    []byte
+	entries int
+	err     error
 }
 
 func (r *Run) writer() *pageWriter {
@@ -87,6 +88,7 @@ func (r *Run) writer() *pageWriter {
 }
 
 func (w *pageWriter) add(key []byte, count int64) {
+	w.entries++
 	shared := sharedPrefix(w.last, key)
 	rest := key[shared:]
 	if uint64(shared|len(rest))|uint64(count) < 0x80 {

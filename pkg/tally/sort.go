@@ -98,12 +98,13 @@ func (s keySorter) sort(order, scratch []uint64, depth int) {
 		return
 	}
 	var fields []field
+	var longest int
 	for len(fields) == 0 {
 		// No key is a prefix of another, so if one ends where they agree, all are equal.
 		if len(s.list.key(int(order[0]))) <= depth {
 			return
 		}
-		fields, depth = s.differences(order, depth)
+		fields, depth, longest = s.differences(order, depth)
 	}
 	for i, index := range order {
 		key, packed := s.list.key(int(index)), uint64(0)
@@ -115,12 +116,17 @@ func (s keySorter) sort(order, scratch []uint64, depth int) {
 		order[i] = packed<<s.indexBits | index
 	}
 	sortWords(order, scratch)
-	for start := 0; start < len(order); {
+	mask := uint64(1)<<s.indexBits - 1
+	for start, fetched := 0, 0; start < len(order); {
 		packed, end := order[start]>>s.indexBits, start
 		for ; end < len(order) && order[end]>>s.indexBits == packed; end++ {
-			order[end] &= 1<<s.indexBits - 1
+			order[end] &= mask
 		}
-		if end-start > 1 {
+		if end-start > 1 && longest > depth {
+			if start >= fetched {
+				s.list.fetch(order[start:], mask)
+				fetched = start + lookAhead
+			}
 			s.sort(order[start:end], scratch[:end-start], depth)
 		}
 		start = end
@@ -134,12 +140,14 @@ type field struct {
 	mask  byte
 }
 
-// differences finds the bits from depth on in which keys differ, and the depth up to which it looked.
-func (s keySorter) differences(order []uint64, depth int) ([]field, int) {
+// differences finds the bits from depth on in which keys differ, the depth up to which it looked, and
+// the length of the longest key.
+func (s keySorter) differences(order []uint64, depth int) (fields []field, reached, longest int) {
 	var first, differ [window / 8]uint64
 	for i, index := range order {
 		e := s.list.entries[index]
 		start := int(e.start) + depth
+		longest = max(longest, int(e.end-e.start))
 		padded, left := s.list.arena[start:start+window], uint(8*(int(e.end)-start))
 		for w := range differ {
 			word := binary.LittleEndian.Uint64(padded[8*w:]) & (1<<(left-min(left, uint(64*w))) - 1)
@@ -149,16 +157,15 @@ func (s keySorter) differences(order []uint64, depth int) ([]field, int) {
 			differ[w] |= word ^ first[w]
 		}
 	}
-	var fields []field
 	room := 64 - int(s.indexBits)
 	for i := range window {
 		width := bits.Len8(byte(differ[i/8] >> (8 * (i % 8))))
 		if room -= width; room < 0 {
-			return fields, depth + i
+			return fields, depth + i, longest
 		}
 		if width > 0 {
 			fields = append(fields, field{depth + i, uint8(width), byte(1<<width - 1)})
 		}
 	}
-	return fields, depth + window
+	return fields, depth + window, longest
 }

@@ -3,6 +3,8 @@ package tally
 import (
 	"cmp"
 	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
 
 // wordList is keyList for one column of words, where a key takes eight bytes and no entry.
@@ -74,12 +76,12 @@ func (l *wordList) reset() {
 func (l *wordList) bytes() int64 { return int64(16 * (len(l.slots) + len(l.pushed))) }
 
 // write spoils the table, so reset must follow.
-func (l *wordList) write(w *pageWriter, scratch *[]uint64) {
+func (l *wordList) write(w *pageWriter, scratch *[]uint64, decimals bool) {
 	counted := slices.DeleteFunc(l.slots, func(s wordCount) bool { return s.count == 0 })
 	slices.SortFunc(counted, func(a, b wordCount) int { return cmp.Compare(a.word, b.word) })
 	pushed := l.pushed
 	sortWords(pushed, resize(scratch, len(pushed)))
-	var key [1 + wordBytes]byte
+	var key [1 + 2*wordBytes]byte
 	for len(counted)+len(pushed) > 0 {
 		var next wordCount
 		if len(pushed) == 0 || len(counted) > 0 && counted[0].word <= pushed[0] {
@@ -90,6 +92,10 @@ func (l *wordList) write(w *pageWriter, scratch *[]uint64) {
 		for ; len(pushed) > 0 && pushed[0] == next.word; pushed = pushed[1:] {
 			next.count++
 		}
-		w.add(appendWord(key[:0], next.word), next.count)
+		if decimals {
+			w.add(appendDecimal(key[:0], decimal128.FromI64(int64(next.word^signBit))), next.count)
+		} else {
+			w.add(appendWord(key[:0], next.word), next.count)
+		}
 	}
 }
