@@ -12,11 +12,11 @@ import (
 // pipelineAPI reaches a pipeline's live counts and sets, through a server that only this process
 // can connect to.
 func (g *globals) pipelineAPI(ctx context.Context, pipeline string) (client *http.Client, baseURL string, closeAPI func(), err error) {
-	c, err := g.pipelineConfig()
+	options, err := g.visitor(pipeline)
 	if err != nil {
 		return nil, "", nil, err
 	}
-	n, err := node.New(g.oneShot(c, pipeline, node.Visitor))
+	n, err := node.New(options)
 	if err != nil {
 		return nil, "", nil, err
 	}

@@ -14,16 +14,25 @@ import (
 	"github.com/hivetail/hivetail/pkg/status"
 )
 
+// visitor is the options of a node that looks at one pipeline.
+func (g *globals) visitor(name string) (node.Options, error) {
+	c, err := g.pipelineConfig()
+	if err != nil {
+		return node.Options{}, err
+	}
+	if name = cmp.Or(name, g.pipeline); name == "" && len(c.Pipelines) > 1 {
+		return node.Options{}, fault.Usagef("%s has %d pipelines: name one", g.configFile, len(c.Pipelines))
+	}
+	return g.oneShot(c, name, node.Visitor), nil
+}
+
 // visit runs use on one pipeline's state, whether or not its services are running.
 func (g *globals) visit(ctx context.Context, name string, use func(*node.Pipeline) error) error {
-	c, err := g.pipelineConfig()
+	options, err := g.visitor(name)
 	if err != nil {
 		return err
 	}
-	if name = cmp.Or(name, g.pipeline); name == "" && len(c.Pipelines) > 1 {
-		return fault.Usagef("%s has %d pipelines: name one", g.configFile, len(c.Pipelines))
-	}
-	return connected(ctx, g.oneShot(c, name, node.Visitor), func(n *node.Node) error { return use(n.Pipelines[0]) })
+	return connected(ctx, options, func(n *node.Node) error { return use(n.Pipelines[0]) })
 }
 
 func pauseCommand(g *globals, paused bool) *cobra.Command {

@@ -52,7 +52,7 @@ func rootCommand(g *globals) *cobra.Command {
 	}{
 		{"Pipelines:", append([]*cobra.Command{demoCommand(g)}, serviceCommands(g)...)},
 		{"Operating a pipeline:", []*cobra.Command{
-			checkCommand(g), statusCommand(g), replayCommand(g), reloadCommand(g),
+			checkCommand(g), statusCommand(g), verifyCommand(g), replayCommand(g), reloadCommand(g),
 			rejectsCommand(g), pauseCommand(g, true), pauseCommand(g, false), resetCommand(g),
 		}},
 		{"One-shot jobs:", slices.Concat([]*cobra.Command{loadCommand(g)}, tableCommands(g), tallyCommands(g), fileCommands(g), []*cobra.Command{queryCommand(g)})},

@@ -67,7 +67,7 @@ type Batch struct {
 	// Unparsed counts, for each of Columns, the text that became NULL because it does not parse.
 	// It is nil when there was none.
 	Unparsed []int64
-	// Dropped lists, in order, the rows that a LineRules rule drops. They are still in Columns.
+	// Dropped lists, in order, the rows that a LineRules rule drops. They are in Columns as empty lines.
 	Dropped []DroppedLine
 	// LikelyDelimiter is set when the text seems to be split by this character rather than by the
 	// table's delimiter.

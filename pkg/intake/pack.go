@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/hivetail/hivetail/pkg/column"
+	"github.com/hivetail/hivetail/pkg/conform"
 	"github.com/hivetail/hivetail/pkg/fingerprint"
 	"github.com/hivetail/hivetail/pkg/format"
 	"github.com/hivetail/hivetail/pkg/hive"
@@ -143,6 +144,18 @@ func (k *packing) check() ([]int32, error) {
 	for i, n := range k.in.Unparsed {
 		k.out.Counts.Note("read as NULL because the text does not parse", k.columns[k.needed[i]].Name, n)
 	}
+	rows := k.sift(fitted.Rejects)
+	if fitted.Changed != nil && len(k.in.Dropped) > 0 {
+		// Changes to rows that a rule has dropped must not count.
+		kept := k.pick(k.Fit.Sources)
+		for i := range kept {
+			kept[i] = k.own(column.Take(kept[i], rows))
+		}
+		if fitted, err = k.Fit.Apply(kept); err != nil {
+			return nil, err
+		}
+		defer fitted.Release()
+	}
 	for i, changed := range fitted.Changed {
 		name := k.columns[k.Fit.Sources[i]].Name
 		k.out.Counts.Note("NULL loaded as the default", name, changed.Defaulted)
@@ -150,16 +163,20 @@ func (k *packing) check() ([]int32, error) {
 		k.out.Counts.Note("NULL loaded as empty", name, changed.Emptied)
 		k.out.Counts.Note("blank text loaded as NULL", name, changed.Nulled)
 	}
+	return rows, nil
+}
 
+// sift rejects the rows that a rule has dropped or that are unfit, and returns the others.
+func (k *packing) sift(unfit []conform.Reject) []int32 {
 	rows := slices.Clone(k.in.Only)
 	if rows == nil {
 		rows = column.Range(0, k.in.Rows)
 	}
 	k.out.Counts.Read = int64(len(rows))
-	if len(k.in.Dropped)+len(fitted.Rejects) == 0 {
-		return rows, nil
+	if len(k.in.Dropped)+len(unfit) == 0 {
+		return rows
 	}
-	dropped, unfit := k.in.Dropped, fitted.Rejects
+	dropped := k.in.Dropped
 	return slices.DeleteFunc(rows, func(row int32) bool {
 		for len(dropped) > 0 && dropped[0].Row < int(row) {
 			dropped = dropped[1:]
@@ -177,7 +194,7 @@ func (k *packing) check() ([]int32, error) {
 			return false
 		}
 		return true
-	}), nil
+	})
 }
 
 func (k *packing) reject(row int32, r rejects.Row) {

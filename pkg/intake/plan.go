@@ -83,21 +83,16 @@ func (p *Plan) Narrow(o format.Options) format.Options {
 	return o
 }
 
-// KeyTargets names the target columns of the dedup key. It is nil if rows are compared whole.
-func (p *Plan) KeyTargets() ([]string, error) {
-	if p.pipeline.Dedup == nil || len(p.pipeline.Dedup.Key) == 0 {
-		return nil, nil
-	}
+// Identifying names the target's columns that are the same in whichever of two duplicates is kept.
+func (p *Plan) Identifying() []string {
 	var names []string
-	for _, number := range p.keyed {
-		if i := slices.Index(p.Fit.Sources, number); i >= 0 {
+	for i, number := range p.Fit.Sources {
+		constant := number >= len(p.table.Columns) && !p.pipeline.TableScoped()
+		if p.keyed == nil || constant || slices.Contains(p.keyed, number) {
 			names = append(names, p.Fit.Targets[i].Name)
 		}
 	}
-	if names == nil {
-		return nil, fmt.Errorf("no column of dedup.key is loaded into %s", p.pipeline.Sink.Table)
-	}
-	return names, nil
+	return names
 }
 
 // CheckDelimiter refuses a batch whose rows would be NULLs only because the delimiter is wrong.

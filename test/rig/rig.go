@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -86,8 +85,6 @@ func (s *Site) Write(name, content string) {
 type Result struct {
 	Stdout, Stderr string
 	Status         int // -1 after a signal
-	PeakBytes      int64
-	CPU            time.Duration
 }
 
 func (r Result) String() string {
@@ -193,12 +190,7 @@ func (p *Process) Wait() Result {
 		<-p.done
 		p.t.Fatalf("%s did not end:\n%s", p.cmd, p.Log())
 	}
-	state := p.cmd.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "linux" {
-		peak *= 1024
-	}
-	return Result{p.Output(), p.Log(), state.ExitCode(), peak, state.UserTime() + state.SystemTime()}
+	return Result{p.Output(), p.Log(), p.cmd.ProcessState.ExitCode()}
 }
 
 type lockedBuffer struct {
@@ -232,3 +224,6 @@ func Await[T comparable](t testing.TB, want T, get func() T) {
 		time.Sleep(50 * time.Millisecond)
 	}
 }
+
+// RowInsert is in every request that inserts rows into a target or staging table, and in no other.
+const RowInsert = "(_hivetail_source, _hivetail_row, "

@@ -59,6 +59,7 @@ func (d *decoder) applyRules(data []byte, batch *format.Batch) (out vector[byte]
 			if count != want {
 				reason := fmt.Sprintf("clean.fields is %d, and the line has %d", want, count)
 				batch.Dropped = append(batch.Dropped, format.DroppedLine{Row: row, Text: string(appendValidUTF8(nil, line)), Reason: reason})
+				out.items = out.items[:start] // so that its text is not counted as unparsed
 			}
 		}
 		out.items = append(out.items, '\n')
