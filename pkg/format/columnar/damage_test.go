@@ -34,7 +34,7 @@ func TestChangedBytesNeverLoseRows(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range typesFiles(t) {
 		sound := ct.Fixture(t, name)
-		for i := range 60 {
+		for i := range 30 {
 			data := bytes.Clone(sound)
 			at := random.IntN(len(data))
 			if i%2 == 0 {

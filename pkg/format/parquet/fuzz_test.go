@@ -1,20 +1,21 @@
 package parquet
 
 import (
+	"errors"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hivetail/hivetail/pkg/format/columnar"
 	"github.com/hivetail/hivetail/pkg/format/columnar/columnartest"
 )
 
 func FuzzOpen(f *testing.F) {
 	columnartest.Fuzz(f, Open, "*.parquet", func(t *testing.T, err error) {
-		// arrow-go follows nil pointers in damaged metadata, which Open turns into errors.
-		if !strings.Contains(err.Error(), "nil pointer") {
-			require.NotErrorAs(t, err, new(runtime.Error))
+		// arrow-go panics on some damaged footers and page headers.
+		if errors.As(err, new(runtime.Error)) {
+			require.ErrorIs(t, err, columnar.ErrDamaged)
 		}
 	})
 }

@@ -125,7 +125,10 @@ func (t *table) startGroup(index int, sections *columnar.Sections) error {
 			start = min(start, dictionary)
 		}
 		size := chunk.TotalCompressedSize()
-		section, err := sections.Add(start, max(size, min(size+uncounted, t.size-start)))
+		if size > 0 {
+			size = max(size, min(size+uncounted, t.size-start))
+		}
+		section, err := sections.Add(start, size)
 		if err != nil {
 			return err
 		}
