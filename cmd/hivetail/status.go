@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hivetail/hivetail/internal/node"
 	"github.com/hivetail/hivetail/pkg/render"
@@ -38,6 +39,9 @@ func statusCommand(g *globals) *cobra.Command {
 			if err := printStatus(cmd.OutOrStdout(), pipelines, asJSON || g.format == "jsonl", all); err != nil {
 				return err
 			}
+			if i := slices.IndexFunc(pipelines, func(p *status.Pipeline) bool { return p.Verdict == status.Unknown }); i >= 0 {
+				return fmt.Errorf("pipeline %s: %s", pipelines[i].Name, pipelines[i].Error)
+			}
 			if i := slices.IndexFunc(pipelines, func(p *status.Pipeline) bool { return p.Held > 0 }); i >= 0 {
 				return &exitError{exitHeld, fmt.Sprintf("%s: %s held", pipelines[i].Name, counted(int64(pipelines[i].Held), "partition is", "partitions are"))}
 			}
@@ -46,7 +50,7 @@ func statusCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print everything as JSON")
 	cmd.Flags().BoolVar(&all, "all", false, fmt.Sprintf("list every partition, not the first %d", shownPartitions))
-	cmd.Flags().StringVar(&server, "server", "", "ask the running process at this `URL`, and need no configuration")
+	cmd.Flags().StringVar(&server, "server", "", "ask the running process at this `URL`, and need no configuration; sends $HIVETAIL_API_TOKEN")
 	return cmd
 }
 
@@ -63,16 +67,40 @@ func (g *globals) readStatus(ctx context.Context, name string) (pipelines []*sta
 		return nil, err
 	}
 	err = connected(ctx, g.oneShot(c, name, node.Visitor), func(n *node.Node) error {
-		for _, p := range n.Pipelines {
-			now, err := p.Status.Status(ctx)
-			if err != nil {
-				return fmt.Errorf("pipeline %s: %w", p.Config.Name, err)
-			}
-			pipelines = append(pipelines, now)
+		pipelines = make([]*status.Pipeline, len(n.Pipelines))
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(32)
+		for i, p := range n.Pipelines {
+			group.Go(func() (err error) {
+				if pipelines[i], err = readTrend(ctx, p.Status); err != nil {
+					return fmt.Errorf("pipeline %s: %w", p.Config.Name, err)
+				}
+				return nil
+			})
 		}
-		return nil
+		return group.Wait()
 	})
 	return pipelines, err
+}
+
+// trendPause lies between the two readings of a pipeline that is behind.
+const trendPause = 2 * time.Second
+
+func readTrend(ctx context.Context, tracker *status.Tracker) (*status.Pipeline, error) {
+	first, err := tracker.Status(ctx)
+	if err != nil || first.Verdict != status.FallingBehind {
+		return first, err
+	}
+	select {
+	case <-time.After(trendPause):
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	second, err := tracker.Status(ctx)
+	if err == nil {
+		second.Judge([]status.Mark{first.Mark()})
+	}
+	return second, err
 }
 
 const shownPartitions = 50
@@ -100,35 +128,58 @@ func printStatus(out io.Writer, pipelines []*status.Pipeline, asJSON, all bool) 
 	return nil
 }
 
-func headlines(p *status.Pipeline) []string {
-	state := "up to date"
+func describeState(p *status.Pipeline) string {
+	state, behind := "", "behind by "+seconds(p.LagSeconds)
 	switch {
-	case p.Blocked != "":
-		state = fmt.Sprintf("stalled at %s", p.Blocked)
-	case !p.Started:
-		return []string{p.Name + ": has never run"}
+	case p.Verdict == status.Unknown:
+		return "unknown"
 	case p.Paused:
 		state = "paused"
-	case p.Held > 0:
-		state = counted(int64(p.Held), "partition held", "partitions held")
+	case p.Blocked != "":
+		state = fmt.Sprintf("stalled at %s", p.Blocked)
+	case p.Error != "":
+		state = "stalled"
+	case !p.Started:
+		return "has never run"
+	case p.Verdict == status.CatchingUp:
+		state = behind + ", catching up"
+	case p.Verdict == status.FallingBehind:
+		state = behind + ", falling behind"
+	case p.Held > 0: // it is not up to date, however well the rest does
 	case p.LagSeconds > 0:
-		state = "behind by " + seconds(p.LagSeconds)
+		state = "caught up to within " + seconds(max(p.LagSeconds, 0.1))
+	default:
+		state = "up to date"
 	}
-	lines := []string{p.Name + ": " + state}
+	if p.Held > 0 {
+		state = strings.TrimPrefix(state+"; "+counted(int64(p.Held), "partition held", "partitions held"), "; ")
+	}
+	return state
+}
+
+func headlines(p *status.Pipeline) []string {
+	lines := []string{p.Name + ": " + describeState(p)}
 	if p.Started {
 		lines = append(lines,
 			fmt.Sprintf("  from %s into %s", p.Source, p.Target),
 			fmt.Sprintf("  %d rows read, %d loaded, %d duplicates, %d rejected", p.Rows.Read, p.Rows.Loaded, p.Rows.Duplicate, p.Rows.Rejected))
 	}
+	if p.Error != "" && p.Blocked == "" {
+		lines = append(lines, "  "+p.Error)
+	}
 	for _, stage := range slices.Backward(p.Stages) {
 		for _, s := range stage.Shards {
 			if s.Error != "" {
 				lines = append(lines, fmt.Sprintf("  %s shard %d: %s", stage.Stage, s.Shard, s.Error))
+			} else if s.Stalled && stage.Stage == p.Blocked {
+				lines = append(lines, fmt.Sprintf("  %s shard %d: makes no progress and reports no error; check that a process runs it", stage.Stage, s.Shard))
 			}
 		}
 	}
-	for _, partition := range p.Partitions[:min(p.Held, shownPartitions)] {
-		lines = append(lines, "  "+describeHold(partition.Name, *partition.Hold))
+	for _, partition := range p.Partitions[:min(len(p.Partitions), shownPartitions)] {
+		if partition.Hold != nil {
+			lines = append(lines, "  "+describeHold(partition.Name, *partition.Hold))
+		}
 	}
 	return lines
 }

@@ -19,6 +19,9 @@ type Pipeline struct {
 	At      time.Time `json:"at"`
 	Started bool      `json:"started"` // ingest has run at least once
 	Paused  bool      `json:"paused"`
+	// IDColumn is the column that the pipeline numbers its rows in, if it does.
+	IDColumn string  `json:"id_column,omitempty"`
+	Verdict  Verdict `json:"verdict"`
 
 	// Rows sums those of the partitions, so it falls when one is replaced.
 	Rows Rows `json:"rows"`
@@ -26,12 +29,15 @@ type Pipeline struct {
 	// partitions are left out.
 	LagSeconds float64 `json:"lag_seconds"`
 	Held       int     `json:"held_partitions"`
-	// Blocked is the last stage that has an error, since that is where to look first.
+	// Blocked is the last stage that has an error, or else the last that has stalled, since that is
+	// where to look first. An Error without it is of the whole pipeline.
 	Blocked topics.Stage `json:"blocked_stage,omitempty"`
 	Error   string       `json:"error,omitempty"`
 
 	Stages     []Stage     `json:"stages"` // in the order in which rows pass them
 	Partitions []Partition `json:"partitions"`
+	// PartitionCount stays when Partitions is cut short.
+	PartitionCount int `json:"partition_count"`
 }
 
 // Rows says what became of rows. Read is the sum of the others once the stages have caught up.
@@ -64,6 +70,8 @@ type Stage struct {
 type Shard struct {
 	Shard int `json:"shard"`
 	Lag
+	// Stalled says that it has long made no progress with what waits, or is an ingest gone silent.
+	Stalled    bool      `json:"stalled,omitempty"`
 	Owner      string    `json:"owner,omitempty"`
 	Error      string    `json:"error,omitempty"`
 	ErrorSince time.Time `json:"error_since,omitzero"`
@@ -96,6 +104,7 @@ type Partition struct {
 	Generations  []string       `json:"generations"`
 	State        State          `json:"state"`
 	Rows         Rows           `json:"rows"`
+	Passed       int64          `json:"passed_dedup,omitempty"` // rows that the dedup stage has sent on
 	BacklogBytes int64          `json:"backlog_bytes"`
 	Hold         *progress.Hold `json:"hold,omitempty"`
 	// Notes counts the values that did not arrive as written, by what happened and then by column.
@@ -118,7 +127,7 @@ type Deployment struct {
 // Sort puts the worst pipelines first.
 func Sort(pipelines []*Pipeline) {
 	slices.SortStableFunc(pipelines, func(a, b *Pipeline) int {
-		return cmp.Or(min(len(b.Error), 1)-min(len(a.Error), 1), b.Held-a.Held, cmp.Compare(b.LagSeconds, a.LagSeconds))
+		return cmp.Or(a.urgency()-b.urgency(), b.Held-a.Held, cmp.Compare(b.shownLag(), a.shownLag()))
 	})
 }
 

@@ -13,7 +13,8 @@ import (
 	"github.com/hivetail/hivetail/pkg/topics"
 )
 
-// silence is how long ingest may go without a pulse before it counts as down.
+// silence is how long ingest may go without a pulse, or another stage with work may go without a
+// commit, before it counts as down.
 const silence = 3 * progress.PulseInterval
 
 func (t *Tracker) summarize(state control.State, now time.Time) *Pipeline {
@@ -21,6 +22,10 @@ func (t *Tracker) summarize(state control.State, now time.Time) *Pipeline {
 	if state.Manifest != nil {
 		p.Started, p.Source = true, state.Manifest.Source()
 	}
+	if t.pipeline.ID != nil {
+		p.IDColumn = t.pipeline.ID.Column
+	}
+	p.PartitionCount = len(p.Partitions)
 	for _, partition := range p.Partitions {
 		p.Rows.add(partition.Rows)
 		if partition.Hold != nil {
@@ -39,9 +44,12 @@ func (t *Tracker) summarize(state control.State, now time.Time) *Pipeline {
 		})
 		if worst := stage.Shards[0]; worst.Error != "" {
 			p.Blocked, p.Error = name, worst.Error
+		} else if p.Error == "" && slices.ContainsFunc(stage.Shards, func(s Shard) bool { return s.Stalled }) {
+			p.Blocked = name
 		}
 		p.Stages, p.LagSeconds = append(p.Stages, stage), max(p.LagSeconds, stage.Seconds)
 	}
+	p.Verdict = p.firstVerdict()
 	return p
 }
 
@@ -59,7 +67,7 @@ func (t *Tracker) shard(stage topics.Stage, index int, state control.State, now 
 		}
 		// With nobody watching, anything written since the last pulse may be waiting.
 		if !pulse.At.IsZero() && now.Sub(pulse.At) > silence {
-			s.Seconds = max(s.Seconds, age(pulse.At))
+			s.Seconds, s.Stalled = max(s.Seconds, age(pulse.At)), !state.Paused
 		}
 		return s
 	}
@@ -70,6 +78,7 @@ func (t *Tracker) shard(stage topics.Stage, index int, state control.State, now 
 		s.Error = cmp.Or(s.Error, fmt.Sprintf("the records from offset %d to %d fell out of retention unread", s.Committed, s.First-1))
 		s.RetentionSeconds = new(float64)
 	case waiting.Records > 0:
+		s.Stalled = !state.Paused && min(age(waiting.Written), age(t.shards[index].moved[stage])) > silence.Seconds()
 		if s.Seconds = age(waiting.Seen); limit > 0 {
 			s.RetentionSeconds = new(max(limit.Seconds()-age(waiting.Written), 0))
 		}
@@ -94,6 +103,7 @@ func (t *Tracker) partitions() []Partition {
 		for name, entries := range byPartition(s.ledgers[topics.Dedup]) {
 			for _, e := range current(entries, stored[name]) {
 				byName[name].Rows.Duplicate += e.Duplicates
+				byName[name].Passed += e.Rows
 			}
 		}
 		for name, entries := range byPartition(s.ledgers[topics.Sink]) {

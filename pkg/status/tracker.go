@@ -1,6 +1,7 @@
 package status
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/backlog"
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/control"
+	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/ledger"
 	"github.com/hivetail/hivetail/pkg/log"
 	"github.com/hivetail/hivetail/pkg/progress"
@@ -36,6 +38,7 @@ type shardState struct {
 	ledgers                      map[topics.Stage]ledger.Book
 	progressOffset, ledgerOffset int64
 	backlogs                     map[topics.Stage]backlog.Shard
+	moved                        map[topics.Stage]time.Time // when each last wrote to the ledger
 }
 
 // NewTracker does no I/O.
@@ -51,6 +54,7 @@ func (t *Tracker) reset() {
 		t.shards[i] = &shardState{
 			progress: progress.NewBook(false), progressOffset: log.Oldest, ledgerOffset: log.Oldest,
 			ledgers: map[topics.Stage]ledger.Book{topics.Dedup: {}, topics.Sink: {}}, backlogs: map[topics.Stage]backlog.Shard{},
+			moved: map[topics.Stage]time.Time{},
 		}
 	}
 }
@@ -71,6 +75,9 @@ func (t *Tracker) Status(ctx context.Context) (*Pipeline, error) {
 	if err == nil {
 		return t.summarize(t.control.State(), time.Now()), nil
 	}
+	if ctx.Err() != nil {
+		return nil, err
+	}
 	t.reset() // the topics may be new ones
 	if errors.Is(err, log.ErrNoTopic) {
 		return t.summarize(control.State{}, time.Now()), nil
@@ -84,7 +91,7 @@ func (t *Tracker) refresh(ctx context.Context) (err error) {
 	} else {
 		before := t.control.State().Manifest
 		err = t.control.Refresh(ctx)
-		if after := t.control.State().Manifest; err == nil && before != nil && after.Incarnation != before.Incarnation {
+		if after := t.control.State().Manifest; err == nil && before != nil && (after == nil || after.Incarnation != before.Incarnation) {
 			t.reset()
 			return t.refresh(ctx)
 		}
@@ -98,12 +105,13 @@ func (t *Tracker) refresh(ctx context.Context) (err error) {
 		}
 	}
 	if time.Since(t.limitsAt) > time.Minute {
-		t.limits, t.limitsAt = map[topics.Stage]log.Limits{}, time.Now()
+		t.limits = map[topics.Stage]log.Limits{}
 		for _, stage := range t.consumers() {
 			if t.limits[stage], err = t.log.Limits(ctx, t.topics.Input(stage)); err != nil {
 				return err
 			}
 		}
+		t.limitsAt = time.Now()
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
@@ -116,6 +124,8 @@ func (t *Tracker) refresh(ctx context.Context) (err error) {
 // refreshShard reads against the flow of rows, so that no stage seems ahead of the one before it.
 func (t *Tracker) refreshShard(ctx context.Context, index int, s *shardState) error {
 	err := t.catchUp(ctx, t.topics.Ledger, index, &s.ledgerOffset, func(r log.Record) error {
+		stage, _, _ := bytes.Cut(r.Key, []byte("/"))
+		s.moved[topics.Stage(stage)] = r.Time
 		return errors.Join(s.ledgers[topics.Dedup].Apply(topics.Dedup, r), s.ledgers[topics.Sink].Apply(topics.Sink, r))
 	})
 	if err != nil {
@@ -136,10 +146,17 @@ func (t *Tracker) refreshShard(ctx context.Context, index int, s *shardState) er
 // hides a topic's end until it times out, and has nothing that status needs.
 const patience = 2 * time.Second
 
+// firstPatience bounds the wait for a topic's first record, without which there is nothing to tell.
+const firstPatience = 20 * time.Second
+
 func (t *Tracker) catchUp(ctx context.Context, topic string, shard int, offset *int64, apply func(log.Record) error) error {
 	patient, cancel := context.WithCancel(ctx)
 	defer cancel()
-	timer := time.AfterFunc(patience, cancel)
+	wait := patience
+	if *offset == log.Oldest {
+		wait = firstPatience
+	}
+	timer := time.AfterFunc(wait, cancel)
 	defer timer.Stop()
 	end, err := log.Scan(patient, t.log, topic, shard, *offset, func(r log.Record) error {
 		timer.Reset(patience)
@@ -149,8 +166,11 @@ func (t *Tracker) catchUp(ctx context.Context, topic string, shard int, offset *
 	switch {
 	case err == nil:
 		*offset = end
-	case patient.Err() != nil && ctx.Err() == nil && *offset != log.Oldest:
+	case patient.Err() == nil || ctx.Err() != nil:
+	case *offset != log.Oldest:
 		return nil
+	default:
+		return fault.Unavailablef("shard %d of topic %s gave no record within %s: check the brokers, or try again", shard, topic, firstPatience)
 	}
 	return err
 }
