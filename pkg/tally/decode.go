@@ -37,11 +37,13 @@ func (s shapes) skip(key []byte) ([]byte, bool) {
 		if len(key) == 0 || key[0] > tagValue {
 			return nil, false
 		}
-		null, ok := key[0] == tagNull, true
-		if key = key[1:]; !null {
-			if key, ok = s[i].skipValue(key); !ok {
-				return nil, false
-			}
+		if key[0] == tagNull {
+			key = key[1:]
+			continue
+		}
+		var ok bool
+		if key, ok = s[i].skipValue(key[1:]); !ok {
+			return nil, false
 		}
 	}
 	return key, true
