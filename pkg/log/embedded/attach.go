@@ -107,32 +107,32 @@ func (r remote) Own(context.Context, string, string, func(context.Context, log.S
 }
 
 func (r remote) Put(ctx context.Context, record log.Record) error {
-	_, err := r.call(ctx, request{Method: "Put", Topic: record.Topic, Shard: record.Shard, Record: entry{Record: record}.encode()})
+	_, err := r.call(ctx, request{Method: callPut, Topic: record.Topic, Shard: record.Shard, Record: entry{Record: record}.encode()})
 	return err
 }
 
 func (r remote) Bounds(ctx context.Context, topic string, shard int) (log.Bounds, error) {
-	out, err := r.call(ctx, request{Method: "Bounds", Topic: topic, Shard: shard})
+	out, err := r.call(ctx, request{Method: callBounds, Topic: topic, Shard: shard})
 	return out.Bounds, err
 }
 
 func (r remote) Position(ctx context.Context, group, topic string, shard int) (log.Position, error) {
-	out, err := r.call(ctx, request{Method: "Position", Group: group, Topic: topic, Shard: shard})
+	out, err := r.call(ctx, request{Method: callPosition, Group: group, Topic: topic, Shard: shard})
 	return out.Position, err
 }
 
 func (r remote) Limits(ctx context.Context, topic string) (log.Limits, error) {
-	out, err := r.call(ctx, request{Method: "Limits", Topic: topic})
+	out, err := r.call(ctx, request{Method: callLimits, Topic: topic})
 	return out.Limits, err
 }
 
 func (r remote) Active(ctx context.Context, group string) (bool, error) {
-	out, err := r.call(ctx, request{Method: "Active", Group: group})
+	out, err := r.call(ctx, request{Method: callActive, Group: group})
 	return out.Active, err
 }
 
 func (r remote) Delete(ctx context.Context, topics, groups []string) error {
-	_, err := r.call(ctx, request{Method: "Delete", Topics: topics, Groups: groups})
+	_, err := r.call(ctx, request{Method: callDelete, Topics: topics, Groups: groups})
 	return err
 }
 
@@ -149,7 +149,7 @@ func (r remote) Read(ctx context.Context, topic string, shard int, from int64) (
 	if err != nil {
 		return nil, r.lost(err)
 	}
-	reader := &remoteReader{remote: remote{r.dir, client}, request: request{Method: "Read", Topic: topic, Shard: shard, Offset: from}}
+	reader := &remoteReader{remote: remote{r.dir, client}, request: request{Method: callRead, Topic: topic, Shard: shard, Offset: from}}
 	if _, err := reader.Next(ctx); err != nil {
 		reader.Close()
 		return nil, err

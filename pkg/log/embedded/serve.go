@@ -101,15 +101,29 @@ func (c watchedConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// method says which of the log's methods a request is for.
+type method int
+
+const (
+	callBounds method = iota + 1
+	callPosition
+	callLimits
+	callActive
+	callDelete
+	callPut
+	callRead
+)
+
 // request and reply are aliases because net/rpc takes only exported or unnamed types. Records
 // travel as entries, since gob would turn an empty value into a tombstone.
 type (
 	request = struct {
-		Method, Group, Topic string
-		Shard                int
-		Offset               int64
-		Record               []byte
-		Topics, Groups       []string
+		Method         method
+		Group, Topic   string
+		Shard          int
+		Offset         int64
+		Record         []byte
+		Topics, Groups []string
 	}
 	reply = struct {
 		Bounds   log.Bounds
@@ -147,23 +161,23 @@ func (s *session) Call(in request, out *reply) error {
 
 func (s *session) do(in request, out *reply) (err error) {
 	switch in.Method {
-	case "Bounds":
+	case callBounds:
 		out.Bounds, err = s.log.Bounds(s.ctx, in.Topic, in.Shard)
-	case "Position":
+	case callPosition:
 		out.Position, err = s.log.Position(s.ctx, in.Group, in.Topic, in.Shard)
-	case "Limits":
+	case callLimits:
 		out.Limits, err = s.log.Limits(s.ctx, in.Topic)
-	case "Active":
+	case callActive:
 		out.Active, err = s.log.Active(s.ctx, in.Group)
-	case "Delete":
+	case callDelete:
 		err = s.log.Delete(s.ctx, in.Topics, in.Groups)
-	case "Put":
+	case callPut:
 		var e entry
 		if e, err = decodeEntry(0, in.Record); err == nil {
 			e.Topic, e.Shard = in.Topic, in.Shard
 			err = s.log.Put(s.ctx, e.Record)
 		}
-	case "Read":
+	case callRead:
 		err = s.read(in, out)
 	default:
 		err = errors.New("the running hivetail is another release: use the same one")

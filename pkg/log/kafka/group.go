@@ -132,16 +132,16 @@ func (l *Log) members(ctx context.Context, group string) (names []string, err er
 		if err != nil {
 			return err
 		}
-		for _, g := range response.Groups {
-			if err := codeError(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-				return err
-			}
-			for _, m := range g.Members {
-				names = append(names, *cmp.Or(m.InstanceID, &m.MemberID))
-			}
-			return nil
+		if len(response.Groups) == 0 {
+			return errNoAnswer
 		}
-		return errNoAnswer
+		if err := codeError(response.Groups[0].ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return err
+		}
+		for _, m := range response.Groups[0].Members {
+			names = append(names, *cmp.Or(m.InstanceID, &m.MemberID))
+		}
+		return nil
 	})
 	return names, err
 }
@@ -181,7 +181,7 @@ func (m *member) OnGroupManageError(err error) {
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
 		m.end(m.log.explain(context.Background(), err))
 	case !isAny(err, context.Canceled, kgo.ErrClientClosed):
-		m.log.options.Logger.Warn("will join again", "group", m.group, "error", err)
+		m.log.joinWarnings.Do(func() { m.log.options.Logger.Warn("will join again", "group", m.group, "error", err) })
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/fault"
@@ -61,6 +62,8 @@ type Log struct {
 
 	sending *semaphore.Weighted // bytes appended and not yet acknowledged
 	readers atomic.Int64
+	// joinWarnings keeps hundreds of groups from each reporting an outage every second.
+	joinWarnings rate.Sometimes
 
 	mu     sync.Mutex
 	topics map[string]*topic
@@ -80,7 +83,7 @@ func Open(ctx context.Context, settings config.Kafka, options Options) (*Log, er
 	}
 	l := &Log{
 		settings: settings, options: options, sending: semaphore.NewWeighted(options.Memory / 2),
-		topics: map[string]*topic{}, owning: map[string]int{},
+		topics: map[string]*topic{}, owning: map[string]int{}, joinWarnings: rate.Sometimes{Interval: options.patience},
 	}
 	security, err := l.security()
 	if err != nil {

@@ -73,15 +73,14 @@ func (l *Log) groupMetadata(ctx context.Context, group, topic string, shard int)
 		} else if err != nil {
 			return err
 		}
-		for _, t := range response.Topics {
-			for _, p := range t.Partitions {
-				if p.Metadata != nil {
-					metadata = *p.Metadata
-				}
-				return codeError(p.ErrorCode)
-			}
+		if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
+			return errNoAnswer
 		}
-		return errNoAnswer
+		p := response.Topics[0].Partitions[0]
+		if p.Metadata != nil {
+			metadata = *p.Metadata
+		}
+		return codeError(p.ErrorCode)
 	})
 	return metadata, err
 }
