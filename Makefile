@@ -45,4 +45,4 @@ fuzz:
 	done
 
 release:
-	scripts/release
+	deploy/release.sh

@@ -41,7 +41,7 @@ func run() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	g := new(globals)
-	err := rootCommand(g).ExecuteContext(ctx)
+	err := profile(func() error { return rootCommand(g).ExecuteContext(ctx) })
 	if err == nil {
 		return 0
 	}

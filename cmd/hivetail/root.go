@@ -63,5 +63,7 @@ func rootCommand(g *globals) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(versionCommand())
+	addCompletions(root, g)
 	return root
 }

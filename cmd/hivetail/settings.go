@@ -41,7 +41,8 @@ func (g *globals) config() (*config.Config, error) {
 // itself and Pebble's cache. Below that the collector is lazy, since most garbage is large buffers.
 func limitMemory(memory int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memory * 3 / 4)
+		const program = 96 << 20
+		debug.SetMemoryLimit(max(min(memory*3/4, memory-program), memory/3))
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)

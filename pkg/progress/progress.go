@@ -174,6 +174,7 @@ func (b *Book) Apply(r log.Record) error {
 	var err error
 	switch key := string(r.Key); {
 	case key == keyPulse:
+		b.Pulse = Pulse{} // what the record leaves out is zero
 		err = stored.Decode(version, r.Value, &b.Pulse)
 	case strings.HasPrefix(key, keyPartition):
 		p := new(Partition)

@@ -35,7 +35,8 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
-// Binary builds hivetail once, with the race detector if the test has it.
+// Binary builds hivetail once, with the race detector if the test has it. HIVETAIL_TEST_BINARY
+// names one to test in its place, such as a release's.
 func Binary(t testing.TB, tags ...string) string {
 	t.Helper()
 	binaries.Lock()
@@ -46,6 +47,9 @@ func Binary(t testing.TB, tags ...string) string {
 		binaries.dir, binaries.paths = dir, map[string]string{}
 	}
 	key := strings.Join(tags, ",")
+	if given := os.Getenv("HIVETAIL_TEST_BINARY"); given != "" && key == "" {
+		return given
+	}
 	if binaries.paths[key] == "" {
 		path := filepath.Join(binaries.dir, "with-"+key, "hivetail")
 		build := exec.Command("go", "build", fmt.Sprint("-race=", withRace), "-tags="+key, "-o", path, "github.com/hivetail/hivetail/cmd/hivetail")
