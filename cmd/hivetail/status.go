@@ -136,7 +136,9 @@ func describeState(p *status.Pipeline) string {
 	case p.Paused:
 		state = "paused"
 	case p.Blocked != "":
-		state = fmt.Sprintf("stalled at %s", p.Blocked)
+		if state = fmt.Sprintf("stalled at %s", p.Blocked); p.LagSeconds >= 1 {
+			state += ", " + behind
+		}
 	case p.Error != "":
 		state = "stalled"
 	case !p.Started:

@@ -25,6 +25,8 @@ type Pipeline struct {
 
 	// Rows sums those of the partitions, so it falls when one is replaced.
 	Rows Rows `json:"rows"`
+	// Passed counts the rows that the dedup stage has sent on, loaded or not.
+	Passed int64 `json:"passed_dedup"`
 	// LagSeconds is the time since the oldest data that is not in ClickHouse was first seen. Held
 	// partitions are left out.
 	LagSeconds float64 `json:"lag_seconds"`
@@ -104,7 +106,7 @@ type Partition struct {
 	Generations  []string       `json:"generations"`
 	State        State          `json:"state"`
 	Rows         Rows           `json:"rows"`
-	Passed       int64          `json:"passed_dedup,omitempty"` // rows that the dedup stage has sent on
+	Passed       int64          `json:"passed_dedup"`
 	BacklogBytes int64          `json:"backlog_bytes"`
 	Hold         *progress.Hold `json:"hold,omitempty"`
 	// Notes counts the values that did not arrive as written, by what happened and then by column.

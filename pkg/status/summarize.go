@@ -28,6 +28,7 @@ func (t *Tracker) summarize(state control.State, now time.Time) *Pipeline {
 	p.PartitionCount = len(p.Partitions)
 	for _, partition := range p.Partitions {
 		p.Rows.add(partition.Rows)
+		p.Passed += partition.Passed
 		if partition.Hold != nil {
 			p.Held++
 		}
@@ -66,6 +67,9 @@ func (t *Tracker) shard(stage topics.Stage, index int, state control.State, now 
 			s.Seconds = age(pulse.Since)
 		}
 		// With nobody watching, anything written since the last pulse may be waiting.
+		if pulse.At.IsZero() && state.Manifest != nil {
+			pulse.At = health.Since // it ended before its first
+		}
 		if !pulse.At.IsZero() && now.Sub(pulse.At) > silence {
 			s.Seconds, s.Stalled = max(s.Seconds, age(pulse.At)), !state.Paused
 		}
