@@ -81,7 +81,7 @@ func (p *Pipeline) live(ctx context.Context) error {
 		return fault.Usagef("pipeline %s is paused: run `hivetail resume %[1]s` first", p.Config.Name)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.node.persist(ctx, view.Follow) })
+	group.Go(func() error { return p.follow(ctx, view) })
 	if p.node.Role.runs(Ingest) {
 		service := ingest.New(p.ingestOptions(view))
 		p.ingest.Store(service)
@@ -104,6 +104,21 @@ func (p *Pipeline) live(ctx context.Context) error {
 		return p.runDedup(ctx, view)
 	})
 	return group.Wait()
+}
+
+// follow keeps the view current. A one-shot run's patience starts afresh with each outage.
+func (p *Pipeline) follow(ctx context.Context, view *control.View) error {
+	for {
+		if err := view.Follow(ctx); !fault.IsUnavailable(err) {
+			return err
+		}
+		if err := sleep(ctx, firstPause); err != nil {
+			return err
+		}
+		if err := p.node.persist(ctx, view.Refresh); err != nil {
+			return err
+		}
+	}
 }
 
 type work = func(context.Context, log.Shard) error

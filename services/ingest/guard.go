@@ -30,6 +30,19 @@ const (
 	agePoll    = 5 * time.Second
 )
 
+// interval is how long ingest may read before it has to ask again, or 0 if nothing can be dropped.
+func (g *guard) interval() (interval time.Duration) {
+	for _, limits := range g.limits {
+		if limits.Bytes > 0 {
+			return roundLength
+		}
+		if share := limits.Age / 8; share > 0 && (interval == 0 || share < interval) {
+			interval = share
+		}
+	}
+	return interval
+}
+
 // retentionDanger says which stage has used up half of its topic's retention, if any has.
 func (w *worker) retentionDanger(ctx context.Context) (danger, err error) {
 	g := &w.guard

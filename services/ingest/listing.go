@@ -43,9 +43,24 @@ func sameEntry(a, b storage.Entry) bool {
 	return a.ID == b.ID && a.Size == b.Size && a.ModTime.Equal(b.ModTime) && a.Path == b.Path
 }
 
+// checkLinks refuses a file with two names. Hive reads it twice, but it can have only one progress.
+func checkLinks(l warehouse.Listing) error {
+	paths := make(map[storage.FileID]string, len(l.Files))
+	for _, entry := range l.Files {
+		if other, linked := paths[entry.ID]; linked {
+			return fmt.Errorf("%s and %s are links to one file, and one of them has to be a copy", l.FS.URL(other), path.Base(entry.Path))
+		}
+		paths[entry.ID] = entry.Path
+	}
+	return nil
+}
+
 // takeListing stores a partition's new listing, and reports whether there is anything to judge.
 func (w *worker) takeListing(ctx context.Context, p *partition, listed warehouse.Listing, failure error) (usable bool, err error) {
 	now := time.Now()
+	if failure == nil {
+		failure = checkLinks(listed)
+	}
 	switch {
 	case ctx.Err() != nil || fault.IsUnavailable(failure):
 		return false, errors.Join(failure, ctx.Err())
@@ -83,6 +98,7 @@ func (w *worker) takeListing(ctx context.Context, p *partition, listed warehouse
 	} else if !w.Once && (l.isFresh() || !l.first || len(l.Files) == 0) {
 		p.listAt(now.Add(secondLook))
 	}
+	p.heldUntil = time.Time{} // a look that comes to no end must not have to wait for it
 	if !w.table.FromMetastore() {
 		p.place.Storage.Properties, p.place.Storage.SerDe, p.place.Storage.InputFormat = w.table.Storage.Properties, w.table.Storage.SerDe, w.table.Storage.InputFormat
 	}

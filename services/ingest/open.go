@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -39,16 +38,26 @@ type task struct {
 	close    func()
 }
 
+func newTask(p *partition, entry storage.Entry) *task {
+	return &task{partition: p, entry: entry, close: func() {}}
+}
+
 // openFile opens a task's file, and checks that what was read of it is still there.
-func (w *worker) openFile(ctx context.Context, t *task) *task {
+func (w *worker) openFile(ctx context.Context, t *task) {
 	listing := t.partition.listing
-	t.close = func() {}
 	file, err := listing.FS.Open(ctx, t.entry)
 	if err != nil {
 		t.err = err
-		return t
+		return
 	}
-	t.close = sync.OnceFunc(func() { _ = file.Close() }) // nothing was written
+	// A round may end before it gets to a file that it has opened ahead.
+	closeFile := func() { _ = file.Close() } // nothing was written
+	stop := context.AfterFunc(ctx, closeFile)
+	t.close = func() {
+		if stop() {
+			closeFile()
+		}
+	}
 	t.input = format.Input{ReaderAt: file, Path: listing.FS.URL(t.entry.Path), Size: file.Size()}
 	t.growing, t.tailable = file.Growing(), warehouse.Tailable(t.partition.place.Storage, t.entry.Path)
 	// A local file only seems to grow for a while after its last write, which a one-shot run need
@@ -56,7 +65,6 @@ func (w *worker) openFile(ctx context.Context, t *task) *task {
 	if t.unready = t.growing && !t.tailable && (!w.Once || !listing.isLocal()); !t.unready {
 		t.err = t.check(listing.isLocal())
 	}
-	return t
 }
 
 func (t *task) check(local bool) (err error) {

@@ -25,6 +25,8 @@ type partition struct {
 	unannounced bool             // the generation's Begin has not been written
 	forgotten   []storage.FileID // files whose stored progress is still to be deleted
 	past        pastState
+	// storedBacklog is the Backlog that status shows.
+	storedBacklog int64
 
 	place   *hive.Partition // nil while Hive does not have the partition
 	missing time.Time       // since when
@@ -35,12 +37,15 @@ type partition struct {
 	pending   []storage.Entry // the rest of the present pass over the listing
 	passing   bool
 	retrying  *retry
-	seen      time.Time     // when the oldest unread bytes were first listed
-	changed   string        // how a file that was read has been found to differ
-	backoff   time.Duration // between looks at a held partition
-	heldUntil time.Time     // when the next is due if nothing changes
-	waiting   time.Time     // since when a one-shot run has waited for the partition
-	failed    atomic.Bool   // in this round
+	served    time.Time               // when a round last got to it
+	unready   []storage.Entry         // the files that this pass has had to leave for later
+	awaited   map[storage.FileID]bool // those that a replacement's first pass left; nil until then
+	seen      time.Time               // when the oldest unread bytes were first listed
+	changed   string                  // how a file that was read has been found to differ
+	backoff   time.Duration           // between looks at a held partition
+	heldUntil time.Time               // when the next is due if nothing changes
+	waiting   time.Time               // since when a one-shot run has waited for the partition
+	failed    atomic.Bool             // in this round
 }
 
 // pastState says what the worker knows of rows that an earlier life of the pipeline loaded.
@@ -72,10 +77,12 @@ func (p *partition) listAt(at time.Time) {
 	p.wake(at)
 }
 
+func (p *partition) endPass() { p.pending, p.passing, p.retrying, p.unready = nil, false, nil, nil }
+
 // lose notes that Hive no longer has the partition.
 func (p *partition) lose() {
-	p.place, p.missing, p.pending, p.passing, p.retrying = nil, time.Now(), nil, false, nil
-	p.Backlog, p.seen = 0, time.Time{}
+	p.endPass()
+	p.place, p.missing, p.Backlog, p.seen = nil, time.Now(), 0, time.Time{}
 	if p.listing != nil {
 		p.listing.Missing = true
 	}
@@ -100,7 +107,7 @@ func (p *partition) start() {
 		Name: p.Name, Generation: control.NewToken(), Replaces: replaces,
 		Active: time.Now(), Reloaded: p.Reloaded, Retried: p.Retried,
 	}
-	p.unannounced, p.past, p.changed, p.backoff = true, pastIrrelevant, "", 0
+	p.unannounced, p.past, p.changed, p.backoff, p.awaited = true, pastIrrelevant, "", 0, nil
 }
 
 // extend starts a generation that adds to the partition's rows. If dedup must learn those rows

@@ -117,8 +117,11 @@ func (w *worker) manifest(ctx context.Context) (*control.Manifest, error) {
 
 // memory is the target's record of what it holds, as last read.
 type memory struct {
-	past map[string]Past
-	at   time.Time
+	past     map[string]Past
+	at       time.Time
+	answered bool
+	// caughtUp says that an earlier owner had read all that it found, so any other partition is new.
+	caughtUp bool
 }
 
 // tooManyFiles stands in a seal for a list that does not fit a record.
@@ -126,13 +129,13 @@ var tooManyFiles = record.FileStamp{Size: -1}
 
 // recall finds out what an earlier life of the pipeline, or a load, left of a partition.
 func (w *worker) recall(ctx context.Context, p *partition) error {
-	if w.memory.at.IsZero() || !w.Once && time.Since(w.memory.at) > definitionPoll {
+	// A generation replaces whatever is there, so going on without an answer doubles no row. But it
+	// would lose those of files that are gone, which only a new partition is sure not to have.
+	optional := !w.Once && w.Pipeline.Source.Rewrites != config.RewritesAppend && (w.memory.answered || w.memory.caughtUp && p.Hold == nil)
+	if !w.memory.answered && !optional || !w.Once && time.Since(w.memory.at) > definitionPoll {
 		if err := w.txn.commitOpen(ctx); err != nil {
 			return err
 		}
-		// A generation replaces whatever is there, so going on without an answer doubles no row. But
-		// it would lose those of files that are gone, which rewrites: append promises to keep.
-		optional := !w.Once && w.Pipeline.Source.Rewrites != config.RewritesAppend
 		asking := ctx
 		if optional {
 			var cancel context.CancelFunc
@@ -144,7 +147,7 @@ func (w *worker) recall(ctx context.Context, p *partition) error {
 			return err
 		}
 		if w.memory.at = time.Now(); err == nil {
-			w.memory.past = past
+			w.memory.past, w.memory.answered = past, true
 		}
 	}
 	past, loaded := w.memory.past[p.Name]

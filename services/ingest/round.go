@@ -54,6 +54,8 @@ func (w *worker) read(ctx context.Context, partitions []*partition) error {
 	r := round{worker: w}
 	if !w.Once {
 		r.until = time.Now().Add(roundLength)
+	} else if interval := w.guard.interval(); interval > 0 {
+		r.until = time.Now().Add(interval)
 	}
 	// The group's context ends with the round, and closes the files that are still open.
 	group, ctx := errgroup.WithContext(ctx)
@@ -105,6 +107,9 @@ func (r round) cutAll(files, steps context.Context, partitions []*partition, emi
 		func(s *step) error {
 			switch {
 			case s.partition.failed.Load():
+				if s.task != nil {
+					s.task.close()
+				}
 				return nil
 			case s.task == nil:
 				return emit(s)
@@ -128,7 +133,7 @@ func (r round) lineUp(partitions []*partition, next func(*step) error) error {
 		pending, retrying := p.pending, p.retrying
 		r.txn.mu.Unlock()
 		for _, entry := range pending {
-			t := &task{partition: p, entry: entry}
+			t := newTask(p, entry)
 			r.txn.mu.Lock()
 			if f := p.files[entry.ID]; f != nil {
 				t.before = *f

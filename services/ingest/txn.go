@@ -165,7 +165,7 @@ func (t *txn) commit(ctx context.Context) error {
 		for _, id := range p.forgotten {
 			records = append(records, t.writer.Forget(p.Name, id))
 		}
-		p.forgotten = nil
+		p.forgotten, p.storedBacklog = nil, p.Backlog
 		for f := range files {
 			if p.files[f.ID] == f {
 				records = append(records, t.writer.File(p.Name, f))
@@ -179,6 +179,10 @@ func (t *txn) commit(ctx context.Context) error {
 		return err
 	}
 	t.w.committed(t.report, pulse)
+	if t.w.Once && t.report.Bytes > 0 {
+		// One turn may be the whole run, which would outlast the patience with an error that is over.
+		t.w.Outage(ctx, t.w.shard.Index(), nil)
+	}
 	clear(t.partitions)
 	t.opened, t.bytes, t.report, t.pulse = time.Time{}, 0, Report{}, pulse
 	return nil

@@ -168,10 +168,17 @@ func (w *worker) listBranch(ctx context.Context, b *branch) error {
 			w.noticeChanged(b, entry)
 		}
 	}
+	gone := map[string]bool{}
 	for dir := range before {
-		if _, ok := b.stamps[dir]; !ok {
-			w.noticeGone(b.fs.URL(dir))
+		if _, ok := b.stamps[dir]; ok {
+			continue
 		}
+		if url := b.fs.URL(dir); t.leaves[url] != nil || t.byURL[url] != nil {
+			gone[url] = true
+		}
+	}
+	if len(gone) > 0 {
+		w.noticeGone(gone)
 	}
 	return nil
 }
@@ -199,11 +206,16 @@ func (w *worker) noticeChanged(parent *branch, entry storage.Entry) {
 	}
 }
 
-func (w *worker) noticeGone(url string) {
+// noticeGone takes all the URLs at once, since it goes through every partition.
+func (w *worker) noticeGone(gone map[string]bool) {
 	t := &w.watcher
-	beneath := func(other string) bool { return other == url || strings.HasPrefix(other, url+"/") }
-	if t.leaves[url] == nil && t.byURL[url] == nil {
-		return
+	beneath := func(url string) bool {
+		for end := len(url); end > 0; end = strings.LastIndexByte(url[:end], '/') {
+			if gone[url[:end]] {
+				return true
+			}
+		}
+		return false
 	}
 	for other, p := range t.leaves {
 		switch {
@@ -254,7 +266,8 @@ func (w *worker) askMetastore(ctx context.Context) error {
 		if p == nil {
 			continue
 		}
-		p.pending, p.passing, p.heldUntil = nil, false, time.Time{}
+		p.endPass()
+		p.heldUntil = time.Time{}
 		if fs, dir, err := w.table.Directory(place); err == nil { // else its listing holds it
 			t.leaves[fs.URL(dir)] = p
 			t.branch(fs, path.Dir(dir), warehouse.Level{})

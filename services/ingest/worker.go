@@ -12,30 +12,9 @@ import (
 	"github.com/hivetail/hivetail/pkg/hive"
 	"github.com/hivetail/hivetail/pkg/intake"
 	"github.com/hivetail/hivetail/pkg/log"
-	"github.com/hivetail/hivetail/pkg/ordered"
 	"github.com/hivetail/hivetail/pkg/progress"
-	"github.com/hivetail/hivetail/pkg/record"
 	"github.com/hivetail/hivetail/pkg/warehouse"
 )
-
-const (
-	longestSleep  = 250 * time.Millisecond
-	fastestPoll   = 100 * time.Millisecond
-	settlePoll    = 500 * time.Millisecond
-	outagePoll    = 2 * time.Second
-	firstHoldPoll = 5 * time.Second
-	lastHoldPoll  = 30 * time.Minute
-	// lookedAtOnce bounds the partitions that a service lists between two rounds.
-	lookedAtOnce = 500
-)
-
-// tailPoll is the time between looks at an open file that has not grown for a while.
-func tailPoll(quiet time.Duration) time.Duration {
-	if quiet > 10*time.Minute {
-		return 5 * time.Second
-	}
-	return min(max(quiet/10, fastestPoll), 500*time.Millisecond)
-}
 
 // worker is one ownership of one shard.
 type worker struct {
@@ -52,6 +31,7 @@ type worker struct {
 	partitions []*partition // in order of name, once sorted
 	sorted     bool
 	requests   map[control.Task]string // as last seen
+	retries    map[*partition]*retry   // planned and not begun
 	staging    stagingCache
 
 	earlier    time.Time // when the backlog that an earlier owner left was first seen
@@ -90,16 +70,23 @@ func (s *Service) newWorker(ctx context.Context, shard log.Shard) (*worker, erro
 	if _, err := log.Scan(ctx, s.Log, s.Topics.Progress, shard.Index(), log.Oldest, book.Apply); err != nil {
 		return nil, err
 	}
-	w.earlier = book.Pulse.Since
+	w.earlier, w.memory.caughtUp = book.Pulse.Since, book.Pulse.Idle && len(book.Partitions) > 0
 	for name, stored := range book.Partitions {
 		p := w.partition(name)
-		p.Partition, p.Backlog = *stored, 0
+		p.Partition, p.Backlog, p.storedBacklog = *stored, 0, stored.Backlog
 		maps.Copy(p.files, book.Files[name])
 		if p.Generation != "" {
 			p.past = pastIrrelevant
 		}
-		if values, err := hive.ParsePartitionName(w.table.PartitionKeys, name); err == nil && w.selector.Admits(values) && w.Only == nil {
+		switch values, err := hive.ParsePartitionName(w.table.PartitionKeys, name); {
+		case err != nil || w.Only != nil:
+		case w.selector.Admits(values):
 			p.missing = time.Now() // until it is found
+		case p.Hold != nil || p.storedBacklog > 0:
+			p.Hold = nil // source.partitions now leaves it out
+			if err := w.txn.touch(ctx, p); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return w, nil
@@ -167,6 +154,15 @@ func (w *worker) findOnce(ctx context.Context) (err error) {
 			w.found(place)
 		}
 	}
+	// The run may end before a missing partition counts as dropped, which would end its hold.
+	for _, p := range w.partitions {
+		if !p.missing.IsZero() && p.Hold != nil {
+			p.Hold = nil
+			if err := w.txn.touch(ctx, p); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -220,144 +216,6 @@ func (w *worker) readIfSafe(ctx context.Context, passing []*partition) error {
 		return sleep(ctx, time.Second)
 	}
 	return w.read(ctx, passing)
-}
-
-func (w *worker) noticeRequests() {
-	requests := w.Control.State().Requests
-	for task, id := range requests {
-		if p := w.byName[task.Partition]; p != nil && w.requests[task] != id {
-			p.listAt(time.Now())
-		}
-	}
-	w.requests = requests
-}
-
-// look lists and judges the partitions that are due.
-func (w *worker) look(ctx context.Context) error {
-	var due []*partition
-	now := time.Now()
-	for _, p := range w.partitions {
-		if p.place != nil && !p.passing && !p.due.IsZero() && !p.due.After(now) {
-			due = append(due, p)
-		}
-	}
-	if len(due) == 0 {
-		return nil
-	}
-	if !w.Once && len(due) > lookedAtOnce {
-		slices.SortStableFunc(due, byUrgency)
-		due = due[:lookedAtOnce]
-	}
-	type look struct {
-		*partition
-		listed *warehouse.Listing
-		err    error
-	}
-	table := w.table
-	return ordered.Map(ctx, openers,
-		func(_ context.Context, emit func(*partition) error) error {
-			for _, p := range due {
-				if err := emit(p); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-		func(_ int, p *partition) (look, error) {
-			if p.listing != nil && (p.relist.IsZero() || p.relist.After(now)) {
-				return look{partition: p}, nil
-			}
-			listed, err := table.Files(ctx, *p.place)
-			return look{p, &listed, err}, nil
-		},
-		func(l look) error {
-			if l.due = l.relist; l.listed != nil {
-				l.due, l.relist = time.Time{}, time.Time{}
-				if usable, err := w.takeListing(ctx, l.partition, *l.listed, l.err); !usable {
-					return err
-				}
-			}
-			if err := w.judge(ctx, l.partition); err != nil {
-				return err
-			}
-			return w.txn.commitIfDue(ctx)
-		})
-}
-
-// byUrgency puts partitions that are being followed before those of a backfill.
-func byUrgency(a, b *partition) int {
-	urgent := func(p *partition) int {
-		if p.Sealed || p.listing != nil && p.listing.isFresh() {
-			return 0
-		}
-		return 1
-	}
-	return urgent(a) - urgent(b)
-}
-
-// passing lists the partitions that have files to read, and says whether any has listed bytes.
-func (w *worker) passing() (passing []*partition, listedBytes bool) {
-	for _, p := range w.partitions {
-		if p.passing {
-			p.failed.Store(false)
-			passing, listedBytes = append(passing, p), listedBytes || p.Backlog > 0
-		}
-	}
-	if !w.Once {
-		// The small go first, so that a large one does not keep them waiting.
-		slices.SortStableFunc(passing, func(a, b *partition) int {
-			return cmp.Or(cmp.Compare(min(a.Backlog/commitBytes, 1), min(b.Backlog/commitBytes, 1)), byUrgency(a, b))
-		})
-	}
-	return passing, listedBytes
-}
-
-func (w *worker) nextTurn() (next time.Time, busy bool) {
-	next = time.Now().Add(longestSleep)
-	for _, p := range w.partitions {
-		switch {
-		case p.passing:
-			return time.Now(), true
-		case p.place != nil && !p.due.IsZero():
-			if busy = true; p.due.Before(next) {
-				next = p.due
-			}
-		}
-	}
-	return next, busy
-}
-
-// expire lets dedup forget the partitions that have been dropped or have long been quiet.
-func (w *worker) expire(ctx context.Context) error {
-	var after time.Duration
-	if w.Pipeline.Dedup != nil {
-		after = w.Pipeline.Dedup.ExpireAfter
-	}
-	now := time.Now()
-	for _, p := range w.partitions {
-		if p.past != pastIrrelevant && p.Hold == nil || p.passing {
-			continue
-		}
-		dropped := !p.Dropped && !p.missing.IsZero() && now.Sub(p.missing) > w.Pipeline.Source.Settle
-		quiet := after > 0 && p.Sealed && !p.Expired && p.Hold == nil && p.listing != nil && p.seen.IsZero() &&
-			now.Sub(p.Active) > after && len(p.toOpen()) == 0
-		if !dropped && !quiet {
-			continue
-		}
-		if dropped {
-			p.Dropped, p.Hold, p.Backlog, p.seen = true, nil, 0, time.Time{}
-		}
-		if err := w.txn.touch(ctx, p); err != nil {
-			return err
-		}
-		if p.Sealed && !p.Expired && w.Pipeline.Stateful() {
-			p.Expired = true
-			if err := w.txn.mark(ctx, p, record.Expire, nil); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (w *worker) pulse() progress.Pulse {

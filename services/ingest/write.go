@@ -67,7 +67,9 @@ func (r round) write(ctx context.Context, s *step) error {
 	r.txn.mu.Lock()
 	defer r.txn.mu.Unlock()
 	var err error
-	switch p := s.partition; {
+	p := s.partition
+	p.served = time.Now()
+	switch {
 	case p.failed.Load():
 	case s.err != nil:
 		p.failed.Store(true)
@@ -167,6 +169,9 @@ func headerOf(s *step, f *progress.File, kind record.Kind) record.Header {
 func (r round) writeEnd(ctx context.Context, t *task) error {
 	p := t.partition
 	p.pending = p.pending[1:]
+	if t.unready {
+		p.unready = append(p.unready, t.entry)
+	}
 	if t.unready || t.only != nil {
 		return nil
 	}
