@@ -123,7 +123,10 @@ func (t Type) Arrow() arrow.DataType {
 	case Struct, Union:
 		var fields []arrow.Field
 		if t.Kind == Union {
-			fields = append(fields, arrow.Field{Name: "tag", Type: arrow.PrimitiveTypes.Int8, Nullable: true})
+			fields = append(fields, arrow.Field{
+				Name: "tag", Type: arrow.PrimitiveTypes.Int8, Nullable: true,
+				Metadata: arrow.NewMetadata([]string{unionMark}, []string{"tag"}),
+			})
 		}
 		for _, f := range t.Fields {
 			fields = append(fields, arrow.Field{Name: f.Name, Type: f.Type.Arrow(), Nullable: true})
@@ -132,4 +135,12 @@ func (t Type) Arrow() arrow.DataType {
 	default:
 		return arrow.BinaryTypes.String
 	}
+}
+
+// unionMark is in the metadata of a union's tag, since a struct may have fields of the same names.
+const unionMark = "hive.uniontype"
+
+// IsUnion says whether Type.Arrow made this struct for a union.
+func IsUnion(t *arrow.StructType) bool {
+	return t.NumFields() > 0 && t.Field(0).Metadata.FindKey(unionMark) >= 0
 }

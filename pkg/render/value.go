@@ -82,6 +82,9 @@ func AppendJSON(dst []byte, a arrow.Array, row int) []byte {
 		return closeList(dst, '}')
 	case *array.Struct:
 		fields := a.DataType().(*arrow.StructType)
+		if hive.IsUnion(fields) {
+			return appendUnion(dst, a, row)
+		}
 		dst = append(dst, '{')
 		for i := range a.NumField() {
 			dst = append(AppendJSONString(dst, fields.Field(i).Name), ':')
@@ -99,6 +102,17 @@ func AppendJSON(dst []byte, a arrow.Array, row int) []byte {
 		return AppendText(dst, a, row)
 	}
 	return appendQuoted(dst, a, row)
+}
+
+// appendUnion appends a union's tag, and the value of the one alternative that is set.
+func appendUnion(dst []byte, a *array.Struct, row int) []byte {
+	dst = append(AppendJSON(append(dst, `{"tag":`...), a.Field(0), row), `,"value":`...)
+	for i := 1; i < a.NumField(); i++ {
+		if a.Field(i).IsValid(row) {
+			return append(AppendJSON(dst, a.Field(i), row), '}')
+		}
+	}
+	return append(dst, "null}"...)
 }
 
 // appendQuoted appends a value's text as a JSON string.

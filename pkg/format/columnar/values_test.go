@@ -124,10 +124,10 @@ func TestUnionsInstantsCharsAndRepeatedKeys(t *testing.T) {
 	o := ct.Table(t, ct.RareTable)
 	o.Zone = ct.Zone(t, "America/New_York")
 	require.Equal(t, []string{
-		`[{"tag":0,"field0":42,"field1":null},"2025-03-09 17:30:00","0001-01-01","北   ",{"0":1,"1":2}]`,
-		`[{"tag":1,"field0":null,"field1":"text"},"2025-03-09 17:30:00.000000001","0001-01-02","北京  ",{}]`,
+		`[{"tag":0,"value":42},"2025-03-09 17:30:00","0001-01-01","北   ",{"0":1,"1":2}]`,
+		`[{"tag":1,"value":"text"},"2025-03-09 17:30:00.000000001","0001-01-02","北京  ",{}]`,
 		`[null,"2025-03-09 17:30:00.000000002","0001-01-03","北京a ",{}]`,
-		`[{"tag":0,"field0":null,"field1":null},"2025-03-09 17:30:00.000000003","0001-01-04","北京ab",{}]`,
+		`[{"tag":0,"value":null},"2025-03-09 17:30:00.000000003","0001-01-04","北京ab",{}]`,
 	}, fixtureRows(t, "rare.orc", o))
 }
 

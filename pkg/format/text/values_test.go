@@ -58,7 +58,7 @@ func TestScalarsAreReadAsHiveReadsThem(t *testing.T) {
 		"struct<a:string,b:array<map<string,int>>>": {
 			"x\x02k\x051\x04j\x052\x03\x02extra", `{"a":"x","b":[{"k":1,"j":2},{}]}`, "", `{"a":"","b":null}`, `\N`, "null",
 		},
-		"uniontype<int,string>": {"0\x027", `{"tag":0,"field0":7,"field1":null}`, "1\x02a\x02b", `{"tag":1,"field0":null,"field1":"a\u0002b"}`, "2\x02a", "null", "0", "null"},
+		"uniontype<int,string>": {"0\x027", `{"tag":0,"value":7}`, "1\x02a\x02b", `{"tag":1,"value":"a\u0002b"}`, "2\x02a", "null", "0", "null"},
 	} {
 		t.Run(columnType, func(t *testing.T) { requireRows(t, lazyTable(t, "v "+columnType), pairs...) })
 	}

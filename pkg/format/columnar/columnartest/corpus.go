@@ -158,7 +158,7 @@ func same(t hive.Type, want, got any, tolerance float64) bool {
 	case hive.Union:
 		w, g := want.(map[string]any), got.(map[string]any)
 		tag, _ := strconv.Atoi(text(w["tag"]))
-		return w["tag"] == g["tag"] && same(t.Fields[tag].Type, w["value"], g[t.Fields[tag].Name], tolerance)
+		return w["tag"] == g["tag"] && same(t.Fields[tag].Type, w["value"], g["value"], tolerance)
 	}
 	return want == got
 }
