@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ import (
 
 // killPatience bounds the attempt to stop an abandoned query on the server.
 const killPatience = 3 * time.Second
+
+// selectWithTotals matches SQL as the server lays it out, where no string holds a line end.
+var selectWithTotals = regexp.MustCompile(`(?s)^(SELECT|WITH|\().*\n *WITH TOTALS\b`)
 
 // Query is one statement, and the order wanted of its rows.
 type Query struct {
@@ -57,7 +61,7 @@ func (q Query) statement(ctx context.Context, c *clickhouse.Client, files int) (
 	if strings.TrimSpace(sql) == "" {
 		return "", fault.Usagef("the SQL is empty; give a statement, such as 'SELECT 1'")
 	}
-	if err := refuseFormat(ctx, c, sql); err != nil {
+	if err := refuseClauses(ctx, c, sql); err != nil {
 		return "", err
 	}
 	if q.Ordering == (Ordering{}) && files == 1 {
@@ -92,9 +96,10 @@ func renameRepeats(columns []resultColumn) string {
 	return " AS _hivetail_result(" + strings.Join(names, ", ") + ")"
 }
 
-// refuseFormat keeps rows in another format from being misread. The server does the parsing.
-func refuseFormat(ctx context.Context, c *clickhouse.Client, sql string) error {
-	if !strings.Contains(strings.ToUpper(sql), "FORMAT") {
+// refuseClauses keeps rows in another format from being misread, and totals that were asked for
+// from being left out. The server does the parsing.
+func refuseClauses(ctx context.Context, c *clickhouse.Client, sql string) error {
+	if upper := strings.ToUpper(sql); !strings.Contains(upper, "FORMAT") && !strings.Contains(upper, "TOTALS") {
 		return nil
 	}
 	rows, err := texts(ctx, c, "SELECT formatQueryOrNull("+clickhouse.String(sql)+")")
@@ -104,6 +109,9 @@ func refuseFormat(ctx context.Context, c *clickhouse.Client, sql string) error {
 	for _, row := range rows {
 		if strings.Contains(row[0], "\nFORMAT ") && !strings.HasPrefix(row[0], "INSERT") {
 			return fault.Usagef("the SQL has a FORMAT clause; leave it out, and choose with --format")
+		}
+		if selectWithTotals.MatchString(row[0]) {
+			return fault.Usagef("WITH TOTALS gives a row that is not part of the result; use WITH ROLLUP")
 		}
 	}
 	return nil

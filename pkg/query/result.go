@@ -15,8 +15,9 @@ import (
 )
 
 // wireFormat is text, since in Arrow ClickHouse loses what a value means: an Enum becomes a
-// number, a UUID becomes bytes, and some types cannot be sent at all.
-const wireFormat = "TabSeparatedWithNamesAndTypes"
+// number, a UUID becomes bytes, and some types cannot be sent at all. It is spelt as TabSeparated is,
+// but has no totals or extremes after the rows, which could not be told from rows of one column.
+const wireFormat = "CustomSeparatedWithNamesAndTypes"
 
 const (
 	batchBytes  = 256 << 10
@@ -131,7 +132,7 @@ func (r *result) appendRow(builders []array.Builder, line []byte) error {
 	for i, c := range r.columns {
 		field, rest, more := bytes.Cut(line, []byte("\t"))
 		if more != (i < len(builders)-1) {
-			return r.unreadable(fmt.Errorf("a row does not have %d columns; if the SQL says WITH TOTALS, use WITH ROLLUP", len(builders)))
+			return r.unreadable(fmt.Errorf("a row does not have %d columns", len(builders)))
 		}
 		if err := appendField(builders[i], c.of, field); err != nil {
 			return r.unreadable(fmt.Errorf("column %q: %w", c.name, err))
