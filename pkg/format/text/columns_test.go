@@ -107,7 +107,7 @@ func TestLineRulesApplyBeforeTheSplit(t *testing.T) {
 	tb := lazyTable(t, "a string, b string", "field.delim", " ")
 	tb.Clean = format.LineRules{CollapseWhitespace: true, Fields: 2}
 	got := tb.read(t, " a \t b \n one\n\na b c\n")
-	require.Equal(t, []string{`"a","b"`, `"one",null`, `"",null`, `"a","b"`}, got.rows)
+	require.Equal(t, []string{`"a","b"`, `"",null`, `"",null`, `"",null`}, got.rows, "a dropped line is empty")
 	require.Equal(t, []format.DroppedLine{
 		{Row: 1, Text: " one", Reason: "clean.fields is 2, and the line has 1"},
 		{Row: 2, Text: "", Reason: "clean.fields is 2, and the line has 0"},
