@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -138,4 +139,20 @@ func TestFailoverKeepsToAnEndpointThatAnswers(t *testing.T) {
 	for range 2 {
 		require.True(t, fault.IsUnavailable(client.Ping(t.Context())))
 	}
+}
+
+func TestOnlyTheStatementCarriesItsID(t *testing.T) {
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testenv.ClickHouse(t).Server.HTTPAddr})
+	var carried atomic.Int32
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("query_id") {
+			carried.Add(1)
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	id, err := clickhouse.Value[string](t.Context(), open(t, config.ClickHouse{URL: front.URL}), "SELECT queryID()", clickhouse.Settings{"query_id": "mine"})
+	require.NoError(t, err)
+	require.Equal(t, "mine", id)
+	require.EqualValues(t, 1, carried.Load())
 }

@@ -46,10 +46,14 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		// The driver takes TLS with no password to mean a login by certificate.
 		request.Header.Del("X-ClickHouse-SSL-Certificate-Auth")
 	}
-	// The driver's greeting on a new connection shares the context.
 	if p, ok := ctx.Value(payloadKey{}).(payload); ok && request.ContentLength == int64(len(carrier)) {
 		request.Body, request.GetBody, request.ContentLength = io.NopCloser(p.body), nil, -1
 		request.Header.Set("Content-Type", p.contentType)
+	} else if query := request.URL.Query(); query.Has("query_id") {
+		// The driver greets a new connection with the statement's settings. The server may still list
+		// the greeting when the statement comes, and would then refuse its ID.
+		query.Del("query_id")
+		request.URL.RawQuery = query.Encode()
 	}
 	go t.watch(ctx, stop, url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: "/ping"})
 	response, err := t.Transport.RoundTrip(request)

@@ -17,6 +17,7 @@ import (
 )
 
 func TestLoadsThatNumberTakeTurns(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	var loads errgroup.Group
 	for i := range 5 {
@@ -45,6 +46,7 @@ func TestLoadsThatNumberTakeTurns(t *testing.T) {
 }
 
 func TestLoadsWaitOnlyForTheSamePartition(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	load := func(incarnation string, waiting func(string), work func(context.Context) error, partitions ...string) error {
 		return prepare(t, db.URL()).ClaimLoad(t.Context(), target.Claimant{Incarnation: incarnation, Waiting: waiting}, partitions, work)
@@ -70,6 +72,7 @@ func TestLoadsWaitOnlyForTheSamePartition(t *testing.T) {
 }
 
 func TestADeadLoadIsTakenOverWithNoGapInTheIDs(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	proxy := testenv.Proxy(t, db.Server.HTTPAddr)
 	paused, heir := prepare(t, "http://"+proxy.Addr()+"/"+db.Name, numbered), prepare(t, db.URL(), numbered)
@@ -108,6 +111,7 @@ func TestADeadLoadIsTakenOverWithNoGapInTheIDs(t *testing.T) {
 }
 
 func TestAPipelineKeepsItsClaims(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	recent := func(o *target.Options) { o.Pipeline.Source.Partitions = []string{"dt>=m"} }
 	elsewhere := func(o *target.Options) { o.Table.Name, o.Location, o.Pipeline.Name = "other", "hdfs://nn/other", "q" }

@@ -104,7 +104,7 @@ func (t *Target) release(ctx context.Context, c *claim, finished bool) {
 	_ = t.put(ctx, unguarded, c.entry(state))
 }
 
-// DiscardUnsealed, within ClaimLoad, removes what dead loaders left unsealed in the claimed
+// DiscardUnsealed removes, within ClaimLoad, what dead loaders left unsealed in the claimed
 // partitions. History and HighestID then no longer count those rows, so their IDs are used again.
 func (t *Target) DiscardUnsealed(ctx context.Context) error {
 	c := t.load.Load()

@@ -17,6 +17,7 @@ import (
 )
 
 func TestATableIsCreatedWithItsDatabase(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	fresh := db.Name + "_fresh"
 	o := options(t, db.Server.URL()+"/"+fresh, numbered, func(o *target.Options) {
@@ -40,6 +41,7 @@ func TestATableIsCreatedWithItsDatabase(t *testing.T) {
 }
 
 func TestUnfitTablesAreRefusedUntouched(t *testing.T) {
+	t.Parallel()
 	const plain = " ENGINE = MergeTree ORDER BY tuple()"
 	db := testenv.ClickHouse(t)
 	o := options(t, db.URL(), numbered)
@@ -69,6 +71,7 @@ func TestUnfitTablesAreRefusedUntouched(t *testing.T) {
 }
 
 func TestOnlyRowsThatMayBeTheSourcesHistoryAreRefused(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	source := func(name, location string) error {
 		_, err := target.Prepare(t.Context(), options(t, db.URL(), func(o *target.Options) { o.Table.Name, o.Location = name, location }))
@@ -86,6 +89,7 @@ func TestOnlyRowsThatMayBeTheSourcesHistoryAreRefused(t *testing.T) {
 }
 
 func TestAnAdoptedTableGainsColumnsButLooksTheSame(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	db.Query(t, "CREATE TABLE t (other String) ENGINE = MergeTree ORDER BY other AS SELECT 'x'")
 	prepare(t, db.URL(), numbered, func(o *target.Options) {
@@ -95,6 +99,7 @@ func TestAnAdoptedTableGainsColumnsButLooksTheSame(t *testing.T) {
 }
 
 func TestTheDocumentedGrantsSuffice(t *testing.T) {
+	t.Parallel()
 	user := func(name string, grants ...string) string {
 		return "<" + name + "><password>secret</password><grants><query>GRANT " + strings.Join(grants, "</query><query>GRANT ") + "</query></grants></" + name + ">"
 	}

@@ -16,6 +16,7 @@ import (
 )
 
 func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
+	t.Parallel()
 	numbers, text := arrow.PrimitiveTypes, arrow.BinaryTypes.String
 	instant := func(unit arrow.TimeUnit) arrow.DataType { return &arrow.TimestampType{Unit: unit, TimeZone: "UTC"} }
 	// Each case has four values, of which the second is marked as a duplicate.
@@ -94,6 +95,7 @@ func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
 }
 
 func TestDictionariesOfEverySizeArrive(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	db.Query(t, "CREATE TABLE t (version Int64, word Nullable(String)) ENGINE = MergeTree ORDER BY version")
 	var all []*target.Rows
@@ -112,6 +114,7 @@ func TestDictionariesOfEverySizeArrive(t *testing.T) {
 
 // A block starts with its number of columns, right after the statement's text.
 func TestABlockMayStartLikeSQL(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	var definitions []string
 	var body record.Body

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -79,13 +80,11 @@ func (t *Target) refresh(ctx context.Context) error {
 	if now == nil || now.identity != t.identity {
 		return fault.Usagef("%s was dropped or replaced, or this server has another table of that name: put it back, or load it afresh with new state", t.table)
 	}
-	for _, was := range t.shape.columns {
-		switch is := now.find(was.Name); {
-		case is == nil && (was.Name == sourceColumn || was.Name == rowColumn):
-			return fault.Usagef("%s has lost its column %s, which tells what has been loaded: empty the table and load it afresh with new state", t.table, was.Name)
-		case is != nil && is.Type != was.Type:
-			return fault.Usagef("column %q of %s was %s when rows were checked against it, and is now %s: change it back, or restart hivetail", was.Name, t.table, was.Type, is.Type)
-		}
+	if hidden, err := t.hasHidden(now); err != nil || !hidden {
+		return cmp.Or(err, fault.Usagef("%s has lost its hidden columns, which tell what has been loaded: empty the table and load it afresh with new state", t.table))
+	}
+	if err := t.checkTypes(now, t.Columns()); err != nil {
+		return err
 	}
 	if t.pipeline.ID != nil {
 		if err := t.checkID(now.find(t.pipeline.ID.Column)); err != nil {

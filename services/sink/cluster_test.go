@@ -16,6 +16,7 @@ import (
 )
 
 func TestADistributedTableIsLoadedAndRepaired(t *testing.T) {
+	t.Parallel()
 	servers := testenv.ShardedClickHouse(t, "pair", 2)
 	for _, db := range servers {
 		db.Query(t, "CREATE TABLE part (id UInt64, n Int64, made String, dt String) ENGINE = MergeTree ORDER BY n")

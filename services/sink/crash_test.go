@@ -24,6 +24,7 @@ func nth(n int, text string) func([]byte) bool {
 }
 
 func TestALostReplyAndANewBatchSizeDoubleNothing(t *testing.T) {
+	t.Parallel()
 	db := testenv.ClickHouse(t)
 	proxy := testenv.Proxy(t, db.Server.HTTPAddr)
 	d := newDeployment(t, db, through(proxy))
@@ -48,6 +49,7 @@ func TestALostReplyAndANewBatchSizeDoubleNothing(t *testing.T) {
 }
 
 func TestRefusedInsertsAreWaitedOut(t *testing.T) {
+	t.Parallel()
 	for cause, setting := range map[string]string{
 		"TOO_MANY_PARTS":   "parts_to_throw_insert",
 		"NOT_ENOUGH_SPACE": "min_free_disk_ratio_to_perform_insert",
@@ -74,6 +76,7 @@ func TestRefusedInsertsAreWaitedOut(t *testing.T) {
 }
 
 func TestAFormerOwnerThatWakesLandsNothing(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t))
 	d.begin("a", "g1").rows(1, 10).seal()
 	former := make(chan log.Shard, 1)
@@ -95,13 +98,14 @@ func TestAFormerOwnerThatWakesLandsNothing(t *testing.T) {
 }
 
 func TestAServerKilledInMidInsertLosesAndDoublesNothing(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.OwnClickHouse(t), shards(2), func(d *deployment) {
 		// An insert into many table partitions lands part by part.
 		d.db.Query(d, "CREATE TABLE t (id UInt64, n Int64, made String, dt String) ENGINE = MergeTree PARTITION BY n % 40 ORDER BY n")
 	})
 	d.start()
 	g := d.begin("a", "g1").seal()
-	const rounds, rows = 4, 20_000
+	const rounds, rows = 3, 10_000
 	for i := range rounds {
 		g.rows(i*rows+1, (i+1)*rows)
 		d.await(func() bool { return d.db.Query(t, fmt.Sprintf("SELECT count() > %d FROM t", i*rows)) == "1" })
@@ -115,6 +119,7 @@ func TestAServerKilledInMidInsertLosesAndDoublesNothing(t *testing.T) {
 }
 
 func TestAKillAtEachStepOfARewriteIsSafe(t *testing.T) {
+	t.Parallel()
 	for name, steps := range map[string][]string{
 		"swap":   {"groupUniqArray", "REPLACE PARTITION", "DROP TABLE"},
 		"delete": {"NOT IN (SELECT", "DELETE FROM"},

@@ -49,6 +49,7 @@ func (d *deployment) drainMetered() *countingMeter {
 }
 
 func TestRowsArriveWithTheirPlaceAndAreAccountedFor(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), shards(2))
 	d.begin("a", "g1").rowsOn(0, 1, 2).rowsOn(1, 3, 6, keep(true, false, true, false)).seal().rowsOn(1, 7, 7)
 	require.EqualValues(t, 5, d.drainMetered().rows.Load())
@@ -61,6 +62,7 @@ func TestRowsArriveWithTheirPlaceAndAreAccountedFor(t *testing.T) {
 }
 
 func TestDictionariesChangeWithinOneInsert(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t))
 	a, b := d.begin("a", "g1"), d.begin("b", "g2")
 	a.rows(1, 3)
@@ -77,6 +79,7 @@ func TestDictionariesChangeWithinOneInsert(t *testing.T) {
 }
 
 func TestNoInsertExceedsBatchRows(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), func(d *deployment) { d.pipeline.Sink.BatchRows = 40 })
 	d.db.Query(t, "SYSTEM STOP MERGES t")
 	d.begin("a", "g1").rows(1, 30).rows(31, 130).rows(131, 135).seal()
@@ -86,6 +89,7 @@ func TestNoInsertExceedsBatchRows(t *testing.T) {
 }
 
 func TestManySmallPartitionsShareInserts(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t))
 	const partitions = 230
 	for i := 1; i <= partitions; i++ {
@@ -101,6 +105,7 @@ func TestManySmallPartitionsShareInserts(t *testing.T) {
 }
 
 func TestRecordsMayGainAColumn(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), func(d *deployment) { d.pipeline.Sink.AddColumns = true })
 	d.start()
 	d.begin("a", "g1").rows(1, 2).seal()
@@ -117,6 +122,7 @@ func TestRecordsMayGainAColumn(t *testing.T) {
 }
 
 func TestAChangedTableStallsTheShard(t *testing.T) {
+	t.Parallel()
 	for name, statement := range map[string]string{
 		"is now Int8":         "ALTER TABLE t MODIFY COLUMN n Int8 DEFAULT 0",
 		"dropped or replaced": "CREATE OR REPLACE TABLE t AS t",
@@ -137,6 +143,7 @@ func TestAChangedTableStallsTheShard(t *testing.T) {
 }
 
 func TestNamesStayData(t *testing.T) {
+	t.Parallel()
 	const odd = "'`\\\"); DROP TABLE t; -- {x:Int8} $1 ? %s (中"
 	d := newDeployment(t, testenv.ClickHouse(t), func(d *deployment) {
 		d.pipeline.Sink.Table = "`" + strings.ReplaceAll(odd, "`", "``") + "`"
@@ -155,6 +162,7 @@ func TestNamesStayData(t *testing.T) {
 }
 
 func TestDamagedRecordsStallTheShard(t *testing.T) {
+	t.Parallel()
 	for problem, write := range map[string]func(*deployment){
 		"damaged":      func(d *deployment) { d.begin("a", "g1").put(record.Data, 0, 1, []byte("no Arrow stream")) },
 		"out of order": func(d *deployment) { d.generation("a", "g1").rows(1, 1) },

@@ -16,6 +16,7 @@ import (
 func unpartitioned(d *deployment) { d.table.PartitionKeys = nil }
 
 func TestAReaderSeesTheOldRowsOrTheNew(t *testing.T) {
+	t.Parallel()
 	for name, adjust := range map[string]func(*deployment){"partitioned": shards(3), "unpartitioned": unpartitioned} {
 		t.Run(name, func(t *testing.T) {
 			d := newDeployment(t, testenv.ClickHouse(t), adjust)
@@ -71,6 +72,7 @@ func forEachTable(t *testing.T, test func(d *deployment, check func(contents str
 }
 
 func TestOldRowsStayUntilTheSeal(t *testing.T) {
+	t.Parallel()
 	forEachTable(t, func(d *deployment, check func(string)) {
 		d.begin("a", "g1").rows(1, 10).seal()
 		d.begin("b", "g2").rows(11, 20).seal()
@@ -103,6 +105,7 @@ func TestOldRowsStayUntilTheSeal(t *testing.T) {
 }
 
 func TestABacklogOfRewritesEndsWithTheLast(t *testing.T) {
+	t.Parallel()
 	forEachTable(t, func(d *deployment, check func(string)) {
 		d.begin("a", "g1").rows(1, 9)
 		d.begin("a", "g2").rows(10, 19).seal().rows(20, 29)
@@ -119,6 +122,7 @@ func TestABacklogOfRewritesEndsWithTheLast(t *testing.T) {
 }
 
 func TestShardsMayMeetSealsInAnyOrder(t *testing.T) {
+	t.Parallel()
 	forEachTable(t, func(d *deployment, check func(string)) {
 		d.begin("a", "g1").rows(1, 10).seal()
 		d.begin("b", "g2").rows(11, 20).seal()
@@ -141,6 +145,7 @@ func TestShardsMayMeetSealsInAnyOrder(t *testing.T) {
 }
 
 func TestAnotherDeploymentsRowsAreReplacedOrExtended(t *testing.T) {
+	t.Parallel()
 	forEachTable(t, func(first *deployment, check func(string)) {
 		first.begin("a", "g1").rows(1, 10).seal()
 		first.begin("b", "g2").rows(11, 20).seal()
@@ -160,6 +165,7 @@ func TestAnotherDeploymentsRowsAreReplacedOrExtended(t *testing.T) {
 }
 
 func TestForeignRowsInAPartitionSurviveItsRewrite(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t))
 	d.begin("a", "g1").rows(1, 10).seal()
 	rewrite := d.begin("a", "g2").rows(11, 20)
@@ -175,6 +181,7 @@ func TestForeignRowsInAPartitionSurviveItsRewrite(t *testing.T) {
 }
 
 func TestATableWithAProjectionAndAViewIsRewritten(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), func(d *deployment) {
 		d.db.Query(d, "CREATE TABLE t (id Int64, N Int64, made LowCardinality(String), dt String, twice Int64 MATERIALIZED 2 * N, n ALIAS N, PROJECTION p (SELECT made, count() GROUP BY made)) ENGINE = MergeTree PARTITION BY id % 3 ORDER BY id")
 		d.db.Query(d, "CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY id AS SELECT id, N AS n, made FROM t")
@@ -189,6 +196,7 @@ func TestATableWithAProjectionAndAViewIsRewritten(t *testing.T) {
 }
 
 func TestHistoryNoticesWhatIsMissing(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), shards(2))
 	require.Nil(t, d.history("a"))
 	g := d.begin("a", "g1").rows(1, 10).markOn(0, record.Seal)

@@ -39,6 +39,7 @@ func (g *generation) compare(first, last int) (table, source target.Sum) {
 }
 
 func TestReplayRestoresWhatWasRemoved(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), shards(2))
 	d.begin("a", "g1").rows(1, 100).seal()
 	g := d.begin("a", "g2").rows(101, 150).seal().rows(151, 200)
@@ -73,6 +74,7 @@ func TestReplayRestoresWhatWasRemoved(t *testing.T) {
 }
 
 func TestComparisonAllowsForTTL(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), func(d *deployment) {
 		d.db.Query(d, `CREATE TABLE t (id UInt64, n Int64, made String TTL toDateTime(n), dt String) ENGINE = MergeTree ORDER BY id
 			TTL toDateTime(n) + INTERVAL 1 DAY DELETE WHERE n IN (1, 2, 3), toDateTime(n) + INTERVAL 1 DAY RECOMPRESS CODEC(ZSTD)`)
@@ -88,6 +90,7 @@ func TestComparisonAllowsForTTL(t *testing.T) {
 }
 
 func TestReplayKeepsToWhatIsChosen(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t))
 	d.begin("a", "g1").rows(1, 10).seal()               // offsets 0 to 2
 	d.begin("a", "g2").rows(11, 20).rows(21, 30).seal() // 3 to 6
@@ -126,6 +129,7 @@ func (l trimmed) Bounds(ctx context.Context, topic string, shard int) (log.Bound
 }
 
 func TestReplayNamesMissingRowsOutsideRetention(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t))
 	d.begin("a", "g1").rows(1, 10).rows(11, 20).seal()
 	d.drain()
@@ -140,6 +144,7 @@ func TestReplayNamesMissingRowsOutsideRetention(t *testing.T) {
 }
 
 func TestReplayRefusesATableCopiedWithoutItsHiddenColumns(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), shared)
 	d.begin("a", "g1").rows(1, 10).seal()
 	d.drain()
@@ -155,6 +160,7 @@ func TestReplayRefusesATableCopiedWithoutItsHiddenColumns(t *testing.T) {
 }
 
 func TestReplaysBesideASinkDoubleAndReviveNothing(t *testing.T) {
+	t.Parallel()
 	forEachTable(t, func(d *deployment, check func(string)) {
 		d.start()
 		ctx, stop := context.WithCancel(d.Context())
