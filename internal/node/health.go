@@ -21,7 +21,7 @@ const (
 type trouble struct {
 	mu       sync.Mutex
 	failures map[control.Worker]*failure
-	proven   map[topics.Stage]bool // it has worked at some time
+	proven   bool // some stage has worked
 }
 
 // failure is an unbroken run of errors.
@@ -36,12 +36,12 @@ func (t *trouble) note(worker control.Worker, err error) (news bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.failures == nil {
-		t.failures, t.proven = map[control.Worker]*failure{}, map[topics.Stage]bool{}
+		t.failures = map[control.Worker]*failure{}
 	}
 	f := t.failures[worker]
 	if err == nil {
 		delete(t.failures, worker)
-		t.proven[worker.Stage] = true
+		t.proven = true
 		return f != nil
 	}
 	if f == nil {
@@ -65,7 +65,7 @@ func (t *trouble) find(judge func(stage topics.Stage, proven bool, f failure) er
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for worker, f := range t.failures {
-		if err := judge(worker.Stage, t.proven[worker.Stage], *f); err != nil {
+		if err := judge(worker.Stage, t.proven, *f); err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,7 @@ func (p *Pipeline) Summary() Summary {
 
 const (
 	oncePoll = 10 * time.Millisecond
-	// attempts is how often a one-shot run tries work that fails for no known reason.
+	// attempts is how often work is tried before its failure ends a process.
 	attempts = 4
 )
 

@@ -44,9 +44,10 @@ func (p *Pipeline) connected() { p.Status = status.NewTracker(p.node.log, p.Topi
 func (p *Pipeline) open(ctx context.Context) (*control.View, error) {
 	l := p.node.log
 	// A changed setting is best explained by the manifest, so that is read before the topics are checked.
-	view, err := control.Open(ctx, l, p.Topics.Control)
-	if err != nil && !errors.Is(err, log.ErrNoTopic) {
-		return nil, err
+	view, unread := control.Open(ctx, l, p.Topics.Control)
+	// Topics that another process has made afresh are refused too, until Ensure has taken them in.
+	if unread != nil && !errors.Is(unread, log.ErrNoTopic) && !fault.IsUsage(unread) {
+		return nil, unread
 	}
 	if manifest := view.State().Manifest; manifest != nil {
 		if err := manifest.Check(p.Config); err != nil {
@@ -56,7 +57,10 @@ func (p *Pipeline) open(ctx context.Context) (*control.View, error) {
 			return nil, err
 		}
 	}
-	return view, l.Ensure(ctx, p.Topics.Specs(p.Config.Shards, p.Config.HasDedupStage())...)
+	if err := l.Ensure(ctx, p.Topics.Specs(p.Config.Shards, p.Config.HasDedupStage())...); err != nil || unread == nil {
+		return view, err
+	}
+	return view, view.Refresh(ctx)
 }
 
 // checkTopics refuses a pipeline that has lost some of its topics, since the others would then lie.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hivetail/hivetail/pkg/control"
 	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/log"
 	"github.com/hivetail/hivetail/pkg/topics"
 	"github.com/hivetail/hivetail/services/idgen"
 )
@@ -79,7 +80,8 @@ func (n *Node) watchStart(ctx context.Context) error {
 		var refusals []error
 		for _, p := range n.Pipelines {
 			err := p.trouble.find(func(_ topics.Stage, proven bool, f failure) error {
-				if proven || !fault.IsUsage(f.err) {
+				// Topics that have been deleted are refused at first, and then made afresh.
+				if proven || !fault.IsUsage(f.err) || errors.Is(f.err, log.ErrNoTopic) || f.count < attempts {
 					return nil
 				}
 				return fmt.Errorf("pipeline %s: %w", p.Config.Name, f.err)
