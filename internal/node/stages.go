@@ -36,7 +36,7 @@ func (n *Node) targetOf(ctx context.Context, p *config.Pipeline, manifest *contr
 	if err != nil {
 		return nil, err
 	}
-	return t, manifest.CheckTarget(t.Identity())
+	return t, manifest.CheckTarget(t.Identity(), t.Columns())
 }
 
 // sequenceOf names the sequence that numbers a pipeline's rows.

@@ -51,10 +51,11 @@ func (m *Manifest) Source() string {
 	return (&hive.Table{Database: m.Database, Name: m.Name}).FullName() + " at " + m.Location
 }
 
-// CheckTarget refuses a target table other than the one that the state was built for.
-func (m *Manifest) CheckTarget(id string) error {
+// CheckTarget refuses a target table other than the one that the state was built for, and one that
+// may no longer hold the rows in the log.
+func (m *Manifest) CheckTarget(id string, columns []chtype.Column) error {
 	if id == m.TargetID {
-		return nil
+		return chtype.CheckWidened(m.Settings["sink.table"], m.Target, columns)
 	}
 	return fault.Usagef("table %s has been dropped and created again, so the pipeline's state no longer says what it holds: stop the pipeline and run `hivetail reset` on it to load the table afresh", m.Settings["sink.table"])
 }

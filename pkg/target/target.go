@@ -12,7 +12,6 @@ import (
 	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/config"
-	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
@@ -60,19 +59,6 @@ func (t *Target) Columns() []chtype.Column { return t.shape.visible() }
 
 // Identity changes when the table is dropped and created again, but not when it is truncated.
 func (t *Target) Identity() string { return t.identity }
-
-// CheckTypes refuses the table if a column has another type than the one that rows were checked
-// against, perhaps long ago. ClickHouse would cast them without a word.
-func (t *Target) CheckTypes(checked []chtype.Column) error { return t.checkTypes(t.shape, checked) }
-
-func (s *site) checkTypes(now *shape, checked []chtype.Column) error {
-	for _, was := range checked {
-		if is := now.find(was.Name); is != nil && is.Type != was.Type {
-			return fault.Usagef("column %q of %s was %s when rows were checked against it, and is now %s: change it back, or load afresh with new state", was.Name, s.table, was.Type, is.Type)
-		}
-	}
-	return nil
-}
 
 // HighestID is the highest ID that the table has or is known to have had, or 0.
 func (t *Target) HighestID(ctx context.Context) (uint64, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/fault"
 )
@@ -83,7 +84,7 @@ func (t *Target) refresh(ctx context.Context) error {
 	if hidden, err := t.hasHidden(now); err != nil || !hidden {
 		return cmp.Or(err, fault.Usagef("%s has lost its hidden columns, which tell what has been loaded: empty the table and load it afresh with new state", t.table))
 	}
-	if err := t.checkTypes(now, t.Columns()); err != nil {
+	if err := chtype.CheckWidened(t.Name(), t.Columns(), now.visible()); err != nil {
 		return err
 	}
 	if t.pipeline.ID != nil {

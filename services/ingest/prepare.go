@@ -97,8 +97,8 @@ func (w *worker) manifest(ctx context.Context) (*control.Manifest, error) {
 		return stored, nil
 	case err != nil:
 		return nil, err
-	case stored != nil && stored.CheckTarget(m.TargetID) != nil:
-		return nil, stored.CheckTarget(m.TargetID)
+	case stored != nil && stored.CheckTarget(m.TargetID, m.Target) != nil:
+		return nil, stored.CheckTarget(m.TargetID, m.Target)
 	case !first || reflect.DeepEqual(stored, &m):
 		return &m, nil
 	}

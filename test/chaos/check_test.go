@@ -49,7 +49,8 @@ func (c *cluster) settle() {
 			continue
 		}
 		p := all.Pipelines[0]
-		if (p.Rows.Read == read || c.lostLog && c.hasAllRows()) && p.LagSeconds == 0 && !slices.ContainsFunc(p.Partitions, func(p status.Partition) bool { return p.State != status.Loaded }) {
+		swapping := slices.ContainsFunc(p.Stages[len(p.Stages)-1].Shards, func(s status.Shard) bool { return s.Committed < s.End })
+		if !swapping && (p.Rows.Read == read || c.lostLog && c.hasAllRows()) && p.LagSeconds == 0 && !slices.ContainsFunc(p.Partitions, func(p status.Partition) bool { return p.State != status.Loaded }) {
 			return
 		}
 	}

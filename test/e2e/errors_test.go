@@ -131,3 +131,17 @@ func TestAChangedSettingIsNotAppliedToOldState(t *testing.T) {
 		require.Equal(t, "1:1:a 1:2:c", w.rows())
 	})
 }
+
+func TestANarrowedColumnDoesNotCastRowsInTheLog(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.put("dt=1/a", "300,a")
+	w.once(0)
+	w.query("TRUNCATE t")
+	w.query("ALTER TABLE t MODIFY COLUMN n Nullable(Int8)")
+	oneLine(t, w.expect(2, "replay", "p"), `column "n"`, "is now Nullable(Int8)")
+	oneLine(t, w.expect(2, "run", "--once"), `column "n"`, "is now Nullable(Int8)")
+	w.query("ALTER TABLE t MODIFY COLUMN n Nullable(Int64)")
+	w.ok("replay", "p")
+	require.Equal(t, "1:300:a", w.rows())
+}
