@@ -85,8 +85,7 @@ export class RowData {
 
   update(p) {
     this.#status = p;
-    if (!p.started) return;
-    this.#top.update(p.rows.read > cheapRows ? 'large' : `${p.passed_dedup} ${p.rows.duplicate}`);
+    this.#top.update(p.rows.read > cheapRows ? 'large' : `${p.started} ${p.passed_dedup} ${p.rows.duplicate}`);
     this.#rejects.update(p.rows.rejected);
   }
 
@@ -107,12 +106,13 @@ export class RowData {
   }
 
   async #loadTop(signal) {
-    const { name, rows } = this.#status;
+    const { name, rows, started } = this.#status;
     let tallies;
     try {
       ({ tallies } = await get(pipelinePath(name, 'tallies'), {}, { signal }));
     } catch (error) {
-      if (error.status === 404) return null;
+      // Even a pipeline with nothing to show asks, to learn whether the token is needed.
+      if (error.status === 404 || (error.status === 503 && !started)) return null;
       throw error;
     }
     const counts = tallies.filter((tally) => !tally.column);

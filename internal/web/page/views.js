@@ -21,6 +21,8 @@ export function standing(p) {
   return verdicts[p.verdict];
 }
 
+// isRead is false while the process has never had the log. The zeros then mean nothing.
+const isRead = (p) => p.stages.length > 0;
 const pill = ([label, tone]) => h(`span.pill.${tone}`, label);
 const partitionName = (name) => (name ? data(name) : h('i', 'whole table'));
 const ago = (p, since) => duration(Math.max((new Date(p.at) - new Date(since)) / 1000, 0));
@@ -77,9 +79,10 @@ export function alerts(p) {
 }
 
 export function totals(p) {
+  if (!isRead(p)) return [];
   const total = (label, value, tone = '') => h('div', h('span.muted', label), h(`b.${tone}`, value));
   return [
-    total('Lag', duration(p.lag_seconds)),
+    total('Lag', p.verdict === 'unknown' ? '?' : duration(p.lag_seconds)),
     total('Rows read', number(p.rows.read)),
     total('Loaded', number(p.rows.loaded)),
     total('Duplicates', number(p.rows.duplicate)),
@@ -97,6 +100,7 @@ function toneOf(p, stage) {
 
 // stages shows the four services. rates is missing until there are two readings.
 export function stages(p, rates) {
+  if (!isRead(p)) return [];
   const card = (name, role, tone, rate, unit, facts) => h(`div.card.stage.${tone}`, { 'data-stage': name },
     h('div.heading', h('h2', name), h('span.muted', role)),
     h('p.rate', h('b', rates ? short(rate(rates)) : '–'), ` ${unit}`),
@@ -105,7 +109,6 @@ export function stages(p, rates) {
   const named = (name) => p.stages.find((stage) => stage.stage === name);
   const working = (name, role, rate) => card(name, role, toneOf(p, named(name)), rate, 'rows/s',
     [['Waiting', waiting(name, named(name))], ['Lag', duration(named(name).lag_seconds)]]);
-  if (p.stages.length === 0) return [];
   // idgen has no queue: its trouble shows as dedup's.
   const numbering = () => card('idgen', 'grants IDs', toneOf(p, named('dedup')) === 'good' ? 'good' : 'idle', (r) => r.passed_dedup, 'IDs/s',
     [['Column', data(p.id_column)], ['Numbered', number(p.passed_dedup)]]);
@@ -123,6 +126,7 @@ function notes(partition) {
 }
 
 export function partitions(p) {
+  if (!isRead(p)) return [];
   const more = p.partition_count - p.partitions.length;
   const rows = p.partitions.map((partition) => [
     [partitionName(partition.name), notes(partition)],
@@ -139,6 +143,7 @@ export function partitions(p) {
 }
 
 export function shards(p) {
+  if (!isRead(p)) return [];
   const rows = p.stages.flatMap(({ stage, shards: list }) => list.toSorted((a, b) => a.shard - b.shard).map((s) => [
     stage, s.shard, waiting(stage, s), duration(s.lag_seconds),
     stage !== 'ingest' && `${s.committed_offset} of ${s.end_offset}`,
