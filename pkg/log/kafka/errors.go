@@ -43,13 +43,22 @@ func (l *Log) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case isAny(err, kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidTxnState):
 		return settled{fmt.Errorf("%w, or its transaction timed out: %w", log.ErrFenced, err)}
+	case isAny(err, kerr.InvalidProducerIDMapping, kerr.UnknownProducerID, kerr.OutOfOrderSequenceNumber, kerr.TransactionAbortable):
+		// Kafka forgets a transactional ID after a week without a commit. Taking the shard again cures it.
+		return settled{fmt.Errorf("%w, or Kafka has forgotten its producer: %w", log.ErrFenced, err)}
+	case errors.Is(err, kerr.InvalidTransactionTimeout):
+		return fault.Usagef("Kafka at %s refuses a transaction time-out of %s: raise the brokers' transaction.max.timeout.ms", brokers, transactionTimeout)
+	case errors.Is(err, kerr.InvalidTimestamp):
+		return settled{fmt.Errorf("the brokers at %s refused a record's time (%w): check this machine's clock", brokers, err)}
+	case errors.Is(err, kerr.CoordinatorNotAvailable):
+		return fault.Unavailablef("Kafka at %s has no coordinator (%w): check that it has as many brokers running as offsets.topic.replication.factor and transaction.state.log.replication.factor ask for", brokers, err)
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
 		return fault.Usagef("Kafka at %s refused the login (%w): check kafka.sasl", brokers, err)
 	case isAny(err, kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed):
 		return fault.Usagef("Kafka at %s denied access (%w): grant this user the topics, groups and transactional IDs that start with kafka.topic_prefix", brokers, err)
 	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(tls.RecordHeaderError)), strings.Contains(err.Error(), "remote error: tls"):
 		return fault.Usagef("no TLS connection to Kafka at %s (%w): check kafka.tls", brokers, err)
-	case errors.As(err, &refusal) && !refusal.Retriable && !isAny(err, kerr.ConcurrentTransactions, kerr.UnknownServerError):
+	case errors.As(err, &refusal) && !refusal.Retriable && !isAny(err, kerr.ConcurrentTransactions, kerr.TransactionCoordinatorFenced, kerr.OperationNotAttempted, kerr.UnknownServerError):
 		return settled{fmt.Errorf("a request to Kafka at %s was refused: %w", brokers, err)}
 	case errors.Is(err, context.DeadlineExceeded):
 		err = errors.New("no answer in time")

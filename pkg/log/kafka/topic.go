@@ -156,6 +156,9 @@ func (l *Log) describe(ctx context.Context, names ...string) (missing []string, 
 }
 
 func (l *Log) note(found kmsg.MetadataResponseTopic, addresses map[int32]string) error {
+	if found.TopicID == [16]byte{} {
+		return fault.Usagef("Kafka gives topic %s no ID, so hivetail could not tell it from a new one of that name: use Kafka 2.8 or later, with inter.broker.protocol.version as high", *found.Topic)
+	}
 	t := &topic{Topic: log.Topic{Name: *found.Topic, Shards: len(found.Partitions)}, id: found.TopicID, seen: time.Now()}
 	t.leaders = make([]string, t.Shards)
 	for _, p := range found.Partitions {
