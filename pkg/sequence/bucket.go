@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -42,18 +43,8 @@ func (n *NATS) openBucket(ctx context.Context, create bool) (jetstream.KeyValue,
 		if !create {
 			return nil, nil
 		}
-		replicas := n.replicas
-		if replicas == 0 && n.Conn.ConnectedClusterName() != "" {
-			replicas = 3
-		}
-		if !n.Conn.IsConnected() { // and so the name above may be missing
-			return nil, n.unavailable(errors.New("disconnected"))
-		}
-		kv, err = js.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-			Bucket: n.bucket, Description: "hivetail's ID counters", Replicas: replicas, Storage: jetstream.FileStorage,
-		})
-		if replicas > 1 && err != nil && n.Conn.IsConnected() && n.Conn.ConnectedClusterName() == "" {
-			return nil, fault.Usagef("NATS at %s is a single server (%w): leave out nats.replicas", n.hosts, err)
+		if kv, err = n.createBucket(ctx, js); fault.IsUsage(err) {
+			return nil, err
 		}
 	}
 	if err != nil {
@@ -67,6 +58,32 @@ func (n *NATS) openBucket(ctx context.Context, create bool) (jetstream.KeyValue,
 		return nil, fault.Usagef("the NATS bucket %s would forget ID counters: give it file storage and no TTL, or name another in nats.bucket", n.bucket)
 	}
 	return kv, nil
+}
+
+// createBucket asks JetStream itself whether it can replicate: a single server may have a cluster's
+// name too, as every leaf node does.
+func (n *NATS) createBucket(ctx context.Context, js jetstream.JetStream) (jetstream.KeyValue, error) {
+	const notClustered, needsMaxBytes = 10074, 10113
+	settings := jetstream.KeyValueConfig{
+		Bucket: n.bucket, Description: "hivetail's ID counters", Replicas: cmp.Or(n.replicas, 3), Storage: jetstream.FileStorage,
+	}
+	kv, err := js.CreateKeyValue(ctx, settings)
+	if hasCode(err, notClustered) {
+		if n.replicas > 1 {
+			return nil, fault.Usagef("NATS at %s is a single server (%w): leave out nats.replicas", n.hosts, err)
+		}
+		settings.Replicas = 1
+		kv, err = js.CreateKeyValue(ctx, settings)
+	}
+	if hasCode(err, needsMaxBytes) {
+		return nil, fault.Usagef("NATS at %s wants a size limit on each bucket: create the bucket %s yourself, with file storage and no TTL", n.hosts, n.bucket)
+	}
+	return kv, err
+}
+
+func hasCode(err error, code jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && refusal.ErrorCode == code
 }
 
 func (b *bucket) call(ctx context.Context, do func(context.Context, jetstream.KeyValue) error) error {

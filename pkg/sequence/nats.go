@@ -143,7 +143,18 @@ func (n *NATS) Close() error {
 	return nil
 }
 
+// denial names a subject that the server has refused, which a request sees only as silence.
+func (n *NATS) denial() error {
+	if n.Conn == nil || !errors.Is(n.Conn.LastError(), nats.ErrPermissionViolation) {
+		return nil
+	}
+	return fault.Unavailablef("NATS at %s does not answer, and has denied access (%w): grant this user that subject", n.hosts, n.Conn.LastError())
+}
+
 func (n *NATS) unavailable(err error) error {
+	if denial := n.denial(); denial != nil && errors.Is(err, context.DeadlineExceeded) {
+		return denial
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("no answer in time")
 	} else if errors.Is(err, nats.ErrReconnectBufExceeded) {

@@ -76,6 +76,25 @@ func TestBucketThatForgetsIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "nats.replicas")
 }
 
+func TestASingleServerWithAClustersName(t *testing.T) {
+	t.Parallel()
+	url := testenv.NATS(t, func(o *server.Options) { o.Cluster.Name = "edge" }).URL()
+	require.Equal(t, "edge", connect(t, config.NATS{URL: url}).Conn.ConnectedClusterName())
+	requireWorks(t, config.NATS{URL: url})
+}
+
+func TestADeniedSubjectIsNamed(t *testing.T) {
+	t.Parallel()
+	address := testenv.NATS(t, func(o *server.Options) {
+		denied := &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{"$JS.>"}}}
+		o.Users = []*server.User{{Username: "loader", Password: "secret", Permissions: denied}}
+	}).Addr(0)
+	kept := &bucket{NATS: connect(t, config.NATS{URL: "nats://loader:secret@" + address})}
+	_, _, err := kept.Get(t.Context(), "orders")
+	require.ErrorContains(t, err, "denied access")
+	require.ErrorContains(t, err, "$JS.API.STREAM.INFO")
+}
+
 func TestPassword(t *testing.T) {
 	t.Parallel()
 	nats := testenv.NATS(t, func(o *server.Options) { o.Username, o.Password = "loader", "secret" })

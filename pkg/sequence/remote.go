@@ -64,7 +64,7 @@ func ask[R any](ctx context.Context, n *NATS, op Operation, sequence string, req
 		ctx, cancel := context.WithTimeout(ctx, ServeTimeout+callTimeout/4)
 		defer cancel()
 		answer, err := n.Conn.RequestWithContext(ctx, n.SubjectPrefix(op)+EncodeName(sequence), body)
-		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) && n.Conn.IsConnected() {
+		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) && n.Conn.IsConnected() && n.denial() == nil {
 			return fault.Unavailablef("no idgen service answers on NATS at %s: run `hivetail idgen` with the same nats settings", n.hosts)
 		} else if err != nil {
 			return n.unavailable(err)
