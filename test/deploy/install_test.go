@@ -51,7 +51,7 @@ func TestInstalledFromAClone(t *testing.T) {
 	require.NoError(t, err)
 	clone, bin := t.TempDir(), t.TempDir()
 	runIn(t, clone, nil, "git", "clone", "file://"+origin, ".")
-	runIn(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./cmd/hivetail")
+	runIn(t, clone, []string{"GOBIN=" + bin}, "go", "install", "-buildvcs=true", "./cmd/hivetail")
 	require.NoError(t, os.RemoveAll(clone))
 	binary := filepath.Join(bin, "hivetail")
 	require.Regexp(t, `^hivetail v\d`, runIn(t, bin, nil, binary, "version"))
