@@ -26,7 +26,8 @@ func parquetGroups(t *testing.T, groups ...[]int32) string {
 	var content bytes.Buffer
 	writer := file.NewParquetWriter(&content, root)
 	for _, values := range groups {
-		group := writer.AppendRowGroup()
+		group, err := writer.AppendRowGroupChecked()
+		require.NoError(t, err)
 		column, err := group.NextColumn()
 		require.NoError(t, err)
 		_, err = column.(*file.Int32ColumnChunkWriter).WriteBatch(values, nil, nil)
