@@ -1,8 +1,8 @@
 package spill
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,10 +29,10 @@ type Batch struct {
 func (s *Space) Write(fill func(*Batch) (manifest []byte, err error)) error {
 	b := &Batch{space: s}
 	manifest, err := fill(b)
-	err = errors.Join(err, b.endTable())
+	err = cmp.Or(err, b.endTable()) // closing a table repeats the error of its last write
 	if err == nil && manifest != nil {
 		// In a table of its own, since one that held runs too would span all the runs between.
-		err = errors.Join(b.set(s.manifestKey(), manifest), b.endTable())
+		err = cmp.Or(b.set(s.manifestKey(), manifest), b.endTable())
 	}
 	if err == nil && len(b.paths) > 0 {
 		err = b.ingest()

@@ -71,6 +71,30 @@ func (s *Space) Clear() error {
 	return s.store.failure(db.Excise(context.Background(), span))
 }
 
+// Retain clears each space whose name is not wanted. None of those may be in use.
+func (s *Store) Retain(wanted func(name string) bool) (err error) {
+	db, err := s.existing()
+	if db == nil {
+		return err
+	}
+	keys, err := db.NewIter(nil)
+	if err != nil {
+		return s.failure(err)
+	}
+	defer func() { err = errors.Join(err, s.failure(keys.Close())) }()
+	for found := keys.First(); found; {
+		prefix, _, _ := bytes.Cut(keys.Key(), []byte{0})
+		name := string(prefix)
+		if !wanted(name) {
+			if err := s.Space(name).Clear(); err != nil {
+				return err
+			}
+		}
+		found = keys.SeekGE([]byte(name + "\x01"))
+	}
+	return nil
+}
+
 // Prune deletes every run but the live ones. Views that are open still see them all.
 func (s *Space) Prune(live []Run) (err error) {
 	db, err := s.store.existing()

@@ -17,6 +17,10 @@ import (
 
 // Store is safe for concurrent use. It touches the disk only once something is written.
 type Store struct {
+	// Abort hears of a failed write that Pebble cannot outlive, on any goroutine. It must end the
+	// process, and is set before the store is used. Without it such a failure is a panic.
+	Abort func(error)
+
 	temporary bool
 	limit     int64
 	used      atomic.Int64
@@ -98,7 +102,7 @@ func (s *Store) open() (*pebble.DB, error) {
 		CacheSize:          s.limit / (cacheShare - 1),
 		DisableWAL:         true, // everything arrives as whole tables
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		Logger:             logger{},
+		Logger:             logger{s},
 		EventListener: &pebble.EventListener{
 			// The read that found it fails, and Pebble's default would end the process as well.
 			DataCorruption: func(pebble.DataCorruptionInfo) {},
@@ -107,7 +111,7 @@ func (s *Store) open() (*pebble.DB, error) {
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	db, err := pebble.Open(s.dir, options)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the state in %s (one process may use it at a time): %w", s.dir, err)
+		return nil, fmt.Errorf("cannot open the state in %s (it needs room, and one process may use it at a time): %w", s.dir, err)
 	}
 	// Tables that a killed process was writing are of no use.
 	if err := errors.Join(os.RemoveAll(s.incoming()), os.Mkdir(s.incoming(), 0o700)); err != nil {
@@ -131,7 +135,7 @@ func (s *Store) failure(err error) error {
 	}
 }
 
-type logger struct{}
+type logger struct{ store *Store }
 
 func (logger) Infof(string, ...any) {}
 
@@ -140,4 +144,14 @@ func (logger) Errorf(format string, args ...any) {
 }
 
 // Fatalf must not return: Pebble calls it when it cannot write its own manifest.
-func (logger) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
+func (l logger) Fatalf(format string, args ...any) {
+	s := l.store
+	err := s.failure(fmt.Errorf(format, args...))
+	if s.temporary {
+		_ = os.RemoveAll(s.dir) // Close will never come
+	}
+	if s.Abort != nil {
+		s.Abort(err)
+	}
+	panic(err)
+}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/record"
@@ -87,7 +86,7 @@ func numbered(body record.Body, rows int, kept []int32, idColumn string, firstID
 		add(idColumn, idsFrom(firstID, rows, kept))
 	}
 	if kept != nil {
-		add(record.KeepColumn, marks(rows, kept))
+		added = append(added, record.Keep(rows, kept))
 	}
 	defer added.Release()
 	return slices.Concat(body, added).Bytes()
@@ -107,14 +106,4 @@ func idsFrom(first uint64, rows int, kept []int32) arrow.Array {
 		}
 	}
 	return column.New(arrow.PrimitiveTypes.Uint64, rows, buffer)
-}
-
-func marks(rows int, kept []int32) arrow.Array {
-	buffer := column.NewBuffer((rows + 7) / 8)
-	bits := buffer.Bytes()
-	clear(bits)
-	for _, row := range kept {
-		bitutil.SetBit(bits, int(row))
-	}
-	return column.New(arrow.FixedWidthTypes.Boolean, rows, buffer)
 }

@@ -2,7 +2,6 @@ package dedup
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/hivetail/hivetail/pkg/fault"
@@ -67,7 +66,7 @@ func (sh *shard) refresh(ctx context.Context) error {
 	}
 	if sh.state == nil {
 		var err error
-		space := o.Store.Space(fmt.Sprintf("dedup/%s/%d", o.Pipeline.Name, sh.index))
+		space := o.Store.Space(spaceName(o.Pipeline.Name, sh.index))
 		if sh.state, err = loadState(space, o.Incarnation); err != nil {
 			sh.discard()
 			return err
