@@ -16,6 +16,7 @@ func (g *globals) pipelineAPI(ctx context.Context, pipeline string) (client *htt
 	if err != nil {
 		return nil, "", nil, err
 	}
+	options.Abort = abort
 	n, err := node.New(options)
 	if err != nil {
 		return nil, "", nil, err

@@ -30,6 +30,12 @@ func (e *exitError) Error() string { return e.message }
 
 func main() { os.Exit(run()) }
 
+// abort ends the process from any goroutine. What is stored survives that as it does a kill.
+func abort(err error) {
+	printError(os.Stderr, err)
+	os.Exit(exitFailed)
+}
+
 func run() int {
 	// The demo's ClickHouse runs in a copy of this program.
 	if err := devstack.RunChild(); err != nil {

@@ -79,6 +79,7 @@ func answerTallies(cmd *cobra.Command, g *globals, table *tableFlags, args []str
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	store := spill.Temporary(spill.BudgetOf(int64(c.Memory)))
+	store.Abort = abort
 	err = errors.Join(answerFromFiles(cmd, t, store, q, requests), store.Close())
 	if signal.Stop(brokenPipe); errors.Is(err, syscall.EPIPE) {
 		_, _ = fmt.Fprintln(cmd.OutOrStdout())

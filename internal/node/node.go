@@ -23,6 +23,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/storage"
 	"github.com/hivetail/hivetail/pkg/topics"
 	"github.com/hivetail/hivetail/pkg/warehouse"
+	"github.com/hivetail/hivetail/services/dedup"
 	"github.com/hivetail/hivetail/services/ingest"
 )
 
@@ -55,6 +56,8 @@ type Options struct {
 	Logger   *slog.Logger
 	// Started, if set, hears the URL of the status page once Serve has connected.
 	Started func(url string)
+	// Abort ends the process, after a failed write that Pebble cannot outlive.
+	Abort func(error)
 }
 
 // Node is one process's connections and pipelines.
@@ -143,7 +146,13 @@ func (n *Node) openLocal() (err error) {
 		n.closeLater(n.home.release)
 		n.store = spill.Open(filepath.Join(n.home.dir, "dedup"), budget)
 	}
+	n.store.Abort = n.Abort
 	n.closeLater(n.store.Close)
+	if n.home != nil {
+		if err := dedup.ForgetOthers(n.store, c.Pipelines); err != nil {
+			n.Logger.Warn("cannot delete the state of removed pipelines", "error", err)
+		}
+	}
 	return nil
 }
 
@@ -203,7 +212,7 @@ const storedBacklog = 4 << 30
 func (n *Node) openLog(ctx context.Context) error {
 	c := n.Config
 	memory, dir := int64(c.Memory), filepath.Join(c.StateDir, "log")
-	local := embedded.Options{Retention: int64(c.Embedded.Retention), Backlog: storedBacklog, Cache: memory / 8, Logger: n.Logger}
+	local := embedded.Options{Retention: int64(c.Embedded.Retention), Backlog: storedBacklog, Cache: memory / 8, Logger: n.Logger, Abort: n.Abort}
 	var opened log.Log
 	var err error
 	switch {

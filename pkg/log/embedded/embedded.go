@@ -35,6 +35,8 @@ type Options struct {
 	Cache int64
 	// Logger hears of work that is tried again. The default is silence.
 	Logger *slog.Logger
+	// Abort, if set, ends the process when the index cannot be written, which Pebble cannot outlive.
+	Abort func(error)
 }
 
 // LockedError says that the directory is in use.
@@ -140,7 +142,7 @@ func Throwaway(options Options) (*Log, error) {
 
 func start(disk vfs.FS, dir string, options Options) (*Log, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	index, err := openIndex(disk, dir, options.Logger)
+	index, err := openIndex(disk, dir, pebbleLogger{options.Logger, dir, options.Abort})
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ type index struct {
 	lock io.Closer
 }
 
-func openIndex(disk vfs.FS, dir string, logger *slog.Logger) (*index, error) {
+func openIndex(disk vfs.FS, dir string, logger pebbleLogger) (*index, error) {
 	if err := disk.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func openIndex(disk vfs.FS, dir string, logger *slog.Logger) (*index, error) {
 		return nil, &LockedError{Dir: dir}
 	}
 	db, err := pebble.Open(filepath.Join(dir, indexName), &pebble.Options{
-		FS: disk, Logger: pebbleLogger{logger}, FormatMajorVersion: pebble.FormatVirtualSSTables,
+		FS: disk, Logger: logger, FormatMajorVersion: pebble.FormatVirtualSSTables,
 	})
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
@@ -176,7 +176,11 @@ func (c *change) apply(sync *pebble.WriteOptions) (err error) {
 type fatalError struct{ error }
 
 // pebbleLogger keeps Pebble from ending the process when a commit fails.
-type pebbleLogger struct{ logger *slog.Logger }
+type pebbleLogger struct {
+	logger *slog.Logger
+	dir    string
+	abort  func(error)
+}
 
 func (pebbleLogger) Infof(string, ...any) {}
 
@@ -184,6 +188,10 @@ func (p pebbleLogger) Errorf(format string, args ...any) {
 	p.logger.Error("embedded log", "error", fmt.Sprintf(format, args...))
 }
 
-func (pebbleLogger) Fatalf(format string, args ...any) {
-	panic(fatalError{fmt.Errorf(format, args...)})
+func (p pebbleLogger) Fatalf(format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	if p.abort != nil {
+		p.abort(fmt.Errorf("cannot write the log in %s (make room there, and start hivetail again): %w", p.dir, err))
+	}
+	panic(fatalError{err})
 }
