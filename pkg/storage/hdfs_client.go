@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"context"
 	"net"
+	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -40,6 +42,9 @@ func dialHDFS(ctx, lifetime context.Context, options hdfs.ClientOptions, nameNod
 		c.cut()
 		return nil, err
 	}
+	// The library asks the KMS for an encrypted file's key with a private client that would wait for ever.
+	kms := (*http.Client)(reflect.ValueOf(c.Client).Elem().FieldByName("http").UnsafePointer())
+	kms.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial}
 	if _, err := c.Stat("/"); err != nil {
 		c.discard()
 		return nil, err

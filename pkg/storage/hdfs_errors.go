@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 var (
 	errNeedsKerberos = fault.Usagef("this HDFS requires Kerberos: set hdfs.kerberos.principal and hdfs.kerberos.keytab")
 	errNotADirectory = errors.New("not a directory")
+	errKeyDenied     = errors.New("the file is encrypted, so this user needs DECRYPT_EEK on its key")
 	errCorrupt       = errors.New("a block fails its checksum; run hdfs fsck")
 )
 
@@ -36,19 +38,37 @@ func translate(err error) error {
 			return fs.ErrPermission
 		}
 	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return cmp.Or(keyRefusal(failure.Err.Error()), err)
+	}
 	return err
+}
+
+// keyRefusal picks out the failures to get an encrypted file's key that waiting does not cure. The
+// library passes them on only as text.
+func keyRefusal(text string) error {
+	switch {
+	case strings.HasPrefix(text, "kms: ") && (strings.Contains(text, "not allowed") || strings.Contains(text, "not authorized")):
+		return fmt.Errorf("%w: %s", errKeyDenied, text)
+	case strings.HasPrefix(text, "not supported C"), strings.HasPrefix(text, "fail to get KMS address: KeyProviderUri empty"):
+		return fmt.Errorf("%w: the file is encrypted (%s); copy it out of the encryption zone", errors.ErrUnsupported, text)
+	}
+	return nil
 }
 
 // isOutage tells a failure that waiting may cure from the cluster's considered answer.
 func isOutage(err error) bool {
 	if remote, ok := errors.AsType[javaError](err); ok {
 		passing := []string{"StandbyException", "RetriableException", "SafeModeException", "NotReplicatedYetException",
-			"ObserverRetryOnActiveException", "RpcServerException"}
+			"ObserverRetryOnActiveException", "RpcServerException",
+			// A federation's router passes on its own trouble in reaching a NameNode.
+			"RouterSafeModeException", "NoNamenodesAvailableException", "ConnectionNullException", "SubClusterTimeoutException",
+			"ConnectException", "ConnectTimeoutException", "SocketTimeoutException", "NoRouteToHostException"}
 		return slices.Contains(passing, exceptionName(remote)) || remote.Method() == "getReplicaVisibleLength" ||
 			remote.Method() == "addBlock" && exceptionName(remote) == "IOException" // too few DataNodes
 	}
 	answers := []error{fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid, fs.ErrClosed,
-		errors.ErrUnsupported, errNotAFile, errNotADirectory, errShrunk, errCorrupt}
+		errors.ErrUnsupported, errNotAFile, errNotADirectory, errShrunk, errCorrupt, errKeyDenied}
 	return !fault.IsUsage(err) && !slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) })
 }
 
