@@ -92,9 +92,6 @@ func (c *Client) Cluster() string { return c.cluster }
 // HasFailover reports whether further endpoints are configured.
 func (c *Client) HasFailover() bool { return len(c.address.hosts) > 1 }
 
-// Ping checks the connection and the login.
-func (c *Client) Ping(ctx context.Context) error { return c.Exec(ctx, "SELECT 1") }
-
 // Pin returns a client that keeps to the endpoint now in use, come what may. It needs no Close.
 func (c *Client) Pin(ctx context.Context) (*Client, error) {
 	c.doubted.Store(true)

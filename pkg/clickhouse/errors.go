@@ -51,12 +51,12 @@ func Is(err error, codes ...Code) bool {
 func passing(code Code) bool {
 	switch code {
 	case 3, 32, 33, // the request was cut short
-		74, 75, 76, 94, 243, // the disk failed or is full
-		95, 96, 198, 209, 210, 279, 519, // the server's own network
+		74, 75, 76, 94, 243, 499, 500, // the disk or the object store failed, or is full
+		95, 96, 198, 209, 210, 279, 297, 364, 519, // the server's own network
 		159, 160, 473, // time-outs and lock waits
-		173, 201, 202, 203, 241, 439, 565, 745, // memory, quotas, too many queries
-		252, 692, // too many parts or mutations
-		225, 242, 244, 254, 285, 286, 289, 319, 369, 415, 517, 999, // replication
+		173, 201, 202, 203, 241, 439, 565, 700, 745, // memory, quotas, too many queries
+		252, 574, 692, // too many parts, mutations or bytes that wait for a shard
+		225, 242, 244, 254, 285, 286, 289, 319, 369, 415, 416, 517, 529, 999, // replication
 		236, 341, 384, 394, 667, 722, 735, // cancelled, or the server is starting or stopping
 		1000, 1001: // an exception from outside ClickHouse's own code, such as a socket's
 		return true
@@ -126,6 +126,8 @@ func (c *Client) explainRefusal(host string, refusal *Error) error {
 		return c.badLogin(host)
 	case AccessDenied, ReadOnly, 291, 392:
 		return fault.Usagef("ClickHouse at %s does not let user %q do this; grant it, or use another user: %w", host, c.address.user, refusal)
+	case 452:
+		return fault.Usagef("ClickHouse at %s does not let user %q change a setting that hivetail needs; lift the constraint: %w", host, c.address.user, refusal)
 	}
 	if passing(refusal.Code) {
 		return fault.Unavailablef("ClickHouse at %s cannot do this now: %w", host, refusal)

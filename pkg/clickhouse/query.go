@@ -30,14 +30,14 @@ func (c *Client) Stream(ctx context.Context, format, sql string, settings ...Set
 
 // Exec runs a statement whose names are all qualified.
 func (c *Client) Exec(ctx context.Context, sql string, settings ...Settings) error {
-	return drain(c.send(ctx, "Null", len(sql), payload{"text/plain", strings.NewReader(sql)}, settings))
+	return drain(c.send(ctx, "Null", len(sql), payload{"text/plain", strings.NewReader(sql)}, whole(settings)))
 }
 
 // Insert runs a statement that ends with a FORMAT clause, and streams data to it. It may return
 // while data is still being read, so a caller that writes to a pipe then closes the pipe.
 func (c *Client) Insert(ctx context.Context, sql string, data io.Reader, settings ...Settings) error {
 	body := io.MultiReader(strings.NewReader(sql+"\n"), data)
-	return drain(c.send(ctx, "Null", len(sql), payload{"application/octet-stream", body}, settings))
+	return drain(c.send(ctx, "Null", len(sql), payload{"application/octet-stream", body}, whole(settings)))
 }
 
 // Select runs a query whose names are all qualified. Columns fill T's fields as JSON would, so text
@@ -80,10 +80,19 @@ func SelectFrom[T any](ctx context.Context, c *Client, sql string, table Externa
 }
 
 func forJSON(settings []Settings) []Settings {
-	// A profile that cuts long results short, or serves old ones, would make rows look missing.
+	return whole(append([]Settings{{"output_format_json_quote_64bit_integers": 0}}, settings...))
+}
+
+// whole overrules a profile under which a statement could succeed with part of its work undone, or
+// with an old result.
+func whole(settings []Settings) []Settings {
+	const defaultDDLSeconds = 180
 	return append([]Settings{{
-		"output_format_json_quote_64bit_integers": 0, "use_query_cache": 0,
-		"result_overflow_mode": "throw", "read_overflow_mode": "throw", "timeout_overflow_mode": "throw",
+		"use_query_cache": 0, "skip_unavailable_shards": 0,
+		"result_overflow_mode": "throw", "read_overflow_mode": "throw", "read_overflow_mode_leaf": "throw",
+		"timeout_overflow_mode": "throw", "timeout_overflow_mode_leaf": "throw", "group_by_overflow_mode": "throw",
+		"set_overflow_mode": "throw", "distinct_overflow_mode": "throw", "transfer_overflow_mode": "throw",
+		"distributed_ddl_output_mode": "throw", "distributed_ddl_task_timeout": defaultDDLSeconds,
 	}}, settings...)
 }
 

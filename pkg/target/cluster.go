@@ -27,7 +27,21 @@ func (s *site) sync(ctx context.Context, sh *shape) error {
 	if !sh.replicated {
 		return nil
 	}
-	return s.syncEverywhere(ctx, sh.cluster, sh.local)
+	if err := s.syncEverywhere(ctx, sh.cluster, sh.local); err != nil {
+		return err
+	}
+	return s.checkPartsSettled(ctx, sh)
+}
+
+// checkPartsSettled keeps a repair from counting rows that may yet vanish. A replica that loses Keeper
+// in mid-commit shows the new part, and drops it minutes later if Keeper turns out not to have it.
+func (s *site) checkPartsSettled(ctx context.Context, sh *shape) error {
+	doubtful, err := clickhouse.Value[int](ctx, s.client,
+		fmt.Sprintf("SELECT sum(parts_to_check) FROM %s WHERE %s", s.onEveryServer(sh, "system.replicas"), named(sh.local, "table")), runningServers(sh))
+	if err == nil && doubtful > 0 {
+		return fault.Unavailablef("ClickHouse is checking %d parts of %s against Keeper, which takes a few minutes: see parts_to_check in system.replicas", doubtful, sh.local)
+	}
+	return err
 }
 
 // onEveryServer reads a system table on each server that may be writing to the target.
@@ -60,6 +74,9 @@ func (s *site) createOnCluster(ctx context.Context, body, layout string) ([]stri
 	}
 	local := s.table
 	if shards > 1 {
+		if err := s.checkReplicas(ctx, cluster, true); err != nil {
+			return nil, err
+		}
 		local.Name += "_local"
 	}
 	statements := []string{fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s%s (%s) ENGINE = ReplicatedMergeTree %s", local.SQL(), onCluster(cluster), body, layout)}

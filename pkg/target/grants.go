@@ -17,11 +17,11 @@ func (s *site) checkGrants(ctx context.Context, found *survey) error {
 	if found.shape == nil && s.client.Cluster() == "" || found.shape != nil && found.shape.canStage() {
 		grants = append(grants, fmt.Sprintf("SELECT, INSERT, CREATE TABLE, DROP TABLE, ALTER ADD COLUMN ON %s.%s*", database, stagePrefix), "TABLE ENGINE ON MergeTree")
 	} else {
-		grants = append(grants, "CLUSTER, REMOTE ON *.*")
+		grants = append(grants, "CLUSTER, REMOTE ON *.*", "SELECT ON system.clusters")
 	}
 	replicated := ""
 	if s.client.Cluster() != "" {
-		replicated, grants = "Replicated", append(grants, "SYSTEM SYNC REPLICA ON "+database+".*")
+		replicated, grants = "Replicated", append(grants, "SYSTEM SYNC REPLICA ON "+database+".*", "SELECT ON system.replicas")
 	}
 	for _, sql := range found.Statements {
 		switch {

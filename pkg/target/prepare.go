@@ -95,8 +95,14 @@ func (s *site) survey(ctx context.Context) (*survey, error) {
 	if strings.HasPrefix(s.table.Name, hiddenPrefix) {
 		return nil, fault.Usagef("hivetail keeps table names that start with %s for itself: choose another than %s", hiddenPrefix, s.table)
 	}
+	if err := s.client.Ping(ctx); err != nil {
+		return nil, err
+	}
 	sh, err := s.describe(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkPlacement(ctx, sh); err != nil {
 		return nil, err
 	}
 	found := &survey{Report: Report{Exists: sh != nil}, shape: sh}
