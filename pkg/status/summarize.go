@@ -87,6 +87,10 @@ func (t *Tracker) shard(stage topics.Stage, index int, state control.State, now 
 			s.RetentionSeconds = new(max(limit.Seconds()-age(waiting.Written), 0))
 		}
 	}
+	if since, due := t.shards[index].jobs.dueSince(); due && stage == topics.Sink {
+		s.Seconds = max(s.Seconds, age(since))
+		s.Stalled = s.Stalled || !state.Paused && age(since) > silence.Seconds() && age(t.shards[index].moved[stage]) > silence.Seconds()
+	}
 	return s
 }
 
@@ -103,7 +107,11 @@ func (t *Tracker) partitions() []Partition {
 		}
 	}
 	seals, superseded := map[string]int{}, map[string]bool{}
+	swapping := map[string]bool{}
 	for index, s := range t.shards {
+		for _, j := range s.jobs {
+			swapping[j.Partition] = true
+		}
 		for name, entries := range byPartition(s.ledgers[topics.Dedup]) {
 			for _, e := range current(entries, stored[name]) {
 				byName[name].Rows.Duplicate += e.Duplicates
@@ -136,7 +144,7 @@ func (t *Tracker) partitions() []Partition {
 			p.State = Held
 		case stored[name].Dropped:
 			p.State = Dropped
-		case !sealed && (stored[name].Replaces || superseded[name]):
+		case swapping[name] || !sealed && (stored[name].Replaces || superseded[name]):
 			p.State = Replacing
 		case !sealed || p.BacklogBytes > 0 || p.Rows.Read > p.Rows.Loaded+p.Rows.Duplicate+p.Rows.Rejected:
 			p.State = Loading

@@ -39,6 +39,7 @@ type shardState struct {
 	progressOffset, ledgerOffset int64
 	backlogs                     map[topics.Stage]backlog.Shard
 	moved                        map[topics.Stage]time.Time // when each last wrote to the ledger
+	jobs                         jobs
 }
 
 // NewTracker does no I/O.
@@ -54,7 +55,7 @@ func (t *Tracker) reset() {
 		t.shards[i] = &shardState{
 			progress: progress.NewBook(false), progressOffset: log.Oldest, ledgerOffset: log.Oldest,
 			ledgers: map[topics.Stage]ledger.Book{topics.Dedup: {}, topics.Sink: {}}, backlogs: map[topics.Stage]backlog.Shard{},
-			moved: map[topics.Stage]time.Time{},
+			moved: map[topics.Stage]time.Time{}, jobs: jobs{},
 		}
 	}
 }
@@ -126,7 +127,7 @@ func (t *Tracker) refreshShard(ctx context.Context, index int, s *shardState) er
 	err := t.catchUp(ctx, t.topics.Ledger, index, &s.ledgerOffset, func(r log.Record) error {
 		stage, _, _ := bytes.Cut(r.Key, []byte("/"))
 		s.moved[topics.Stage(stage)] = r.Time
-		return errors.Join(s.ledgers[topics.Dedup].Apply(topics.Dedup, r), s.ledgers[topics.Sink].Apply(topics.Sink, r))
+		return errors.Join(s.ledgers[topics.Dedup].Apply(topics.Dedup, r), s.ledgers[topics.Sink].Apply(topics.Sink, r), s.jobs.apply(r))
 	})
 	if err != nil {
 		return err

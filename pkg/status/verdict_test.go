@@ -15,8 +15,8 @@ import (
 
 func TestWhatOneReadingShows(t *testing.T) {
 	now := time.Now()
-	ago := func(seconds time.Duration) time.Time { return now.Add(-seconds * time.Second) }
-	waits := func(s *shardState, seconds time.Duration) {
+	ago := func(seconds int64) time.Time { return now.Add(-time.Duration(seconds) * time.Second) }
+	waits := func(s *shardState, seconds int64) {
 		s.backlogs[topics.Sink] = backlog.Shard{Records: 3, Seen: ago(seconds), Written: ago(seconds)}
 	}
 	ingest := control.Worker{Stage: topics.Ingest}
@@ -53,6 +53,12 @@ func TestWhatOneReadingShows(t *testing.T) {
 		"records lost to retention": {func(s *shardState, _ *control.State) {
 			s.backlogs[topics.Sink] = backlog.Shard{Records: 3, Lost: true}
 		}, Stalled, topics.Sink, 0},
+		"a swap that is not done": {func(s *shardState, _ *control.State) {
+			s.jobs["g"] = job{Phase: "replacing", since: ago(50)}
+		}, Stalled, topics.Sink, 50},
+		"a swap that waits for the rows of a held partition": {func(s *shardState, _ *control.State) {
+			s.jobs["g"] = job{Phase: jobLoading, since: ago(50)}
+		}, CaughtUp, "", 0},
 		"paused": {func(s *shardState, c *control.State) {
 			waits(s, 100)
 			s.progress.Pulse.At, c.Paused = ago(50), true
