@@ -38,7 +38,7 @@ func (g *globals) config() (*config.Config, error) {
 }
 
 // limitMemory leaves a share of the setting for what the Go runtime does not count: the program
-// itself and Pebble's cache. Below that the collector is lazy, since most garbage is large buffers.
+// itself and Pebble's cache. A small heap is collected lazily; see eagerHeap.
 func limitMemory(memory int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		const program = 96 << 20
@@ -46,6 +46,14 @@ func limitMemory(memory int64) {
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
+	}
+}
+
+// eagerHeap suits the services, whose heap is mostly records in flight: collecting those costs less
+// than touching new memory for them.
+func eagerHeap() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
 	}
 }
 

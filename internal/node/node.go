@@ -217,7 +217,9 @@ func (n *Node) openLog(ctx context.Context) error {
 	var err error
 	switch {
 	case n.Role == Loader:
-		opened, err = embedded.Throwaway(embedded.Options{Backlog: n.loadBacklog(), Logger: n.Logger})
+		opened, err = embedded.Throwaway(embedded.Options{
+			Backlog: memory / 32, Backlogs: map[string]int64{n.Pipelines[0].Topics.Rows: n.loadBacklog()}, Logger: n.Logger,
+		})
 	case c.Kafka != nil:
 		options := kafka.Options{Memory: memory / 8, Logger: n.Logger}
 		if n.home != nil {

@@ -42,7 +42,7 @@ func (b Block) Begin(columns, rows int) Block {
 	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(columns)), uint64(rows))
 }
 
-// Column adds some rows of an array whose type NativeTakes. The rows rise.
+// Column adds some rows of an array whose type NativeTakes, in the order given.
 func (b Block) Column(name string, a arrow.Array, rows []int32) Block {
 	wire := wireType(a.DataType())
 	if a.NullN() > 0 {
@@ -111,14 +111,9 @@ func (b Block) text(value []byte) Block {
 
 func (b Block) fixed(a arrow.Array, rows []int32) Block {
 	width, start := widthOf(a.DataType()), len(b)
-	values := column.Fixed(a.Data(), width)
-	for rest := rows; len(rest) > 0; {
-		run := 1
-		for run < len(rest) && rest[run] == rest[0]+int32(run) {
-			run++
-		}
-		b, rest = append(b, values[int(rest[0])*width:][:run*width]...), rest[run:]
-	}
+	taken := column.Take(a, rows)
+	defer taken.Release()
+	b = append(b, column.Fixed(taken.Data(), width)...)
 	if a.NullN() > 0 {
 		// Whatever lies under a NULL might overflow in the server's cast.
 		for i, row := range rows {

@@ -15,12 +15,14 @@ const (
 	frameStart  = "\x04\x22\x4d\x18\x60\x40\x82"
 	blockBytes  = 64 << 10
 	storedBlock = 1 << 31
+	// probeBytes is the size of a frame's first block.
+	probeBytes = 8 << 10
 )
 
 var compressors = sync.Pool{New: func() any { return new(lz4.Compressor) }}
 
 func frameBound(size int) int {
-	return len(frameStart) + size + (size/blockBytes+2)*4 + lz4.CompressBlockBound(blockBytes) - blockBytes
+	return len(frameStart) + size + (size/blockBytes+3)*4 + lz4.CompressBlockBound(blockBytes) - blockBytes
 }
 
 // compress writes plain as a frame into room, which has frameBound bytes. It gives up, with nil, as
@@ -31,10 +33,13 @@ func compress(room, plain []byte) []byte {
 	end := copy(room, frameStart)
 	for first := true; len(plain) > 0; first = false {
 		block := plain[:min(len(plain), blockBytes)]
+		if first {
+			block = block[:min(len(block), probeBytes)]
+		}
 		plain = plain[len(block):]
 		size, err := compressor.CompressBlock(block, room[end+4:])
 		mark := uint32(size)
-		if err != nil || size == 0 || size > len(block)*7/8 {
+		if err != nil || size == 0 || size > len(block)*3/4 {
 			if first {
 				return nil
 			}

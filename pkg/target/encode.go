@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -27,21 +28,22 @@ const (
 )
 
 // newEncoder prefers Native, and leaves nested and unusual types to ClickHouse's Arrow reader.
-func newEncoder(to io.Writer, fields []arrow.Field, columns []*tableColumn) encoder {
+func newEncoder(to io.Writer, fields []arrow.Field, columns []*tableColumn, sortedBy string) encoder {
 	for i, f := range fields {
 		if t, err := chtype.Parse(columns[i].Type); err != nil || !clickhouse.NativeTakes(f.Type, t) {
 			buffer := bufio.NewWriterSize(to, 64<<10)
 			return &arrowEncoder{buffer, record.NewStream(buffer, streamFields(fields))}
 		}
 	}
-	return &nativeEncoder{to: to}
+	return &nativeEncoder{to: to, sortedBy: strings.Trim(sortedBy, "`")}
 }
 
 // nativeEncoder sends only the wanted rows.
 type nativeEncoder struct {
-	to    io.Writer
-	block clickhouse.Block
-	rows  []int32
+	to       io.Writer
+	sortedBy string
+	block    clickhouse.Block
+	rows     []int32
 }
 
 func (*nativeEncoder) tail(structure, guard string) string {
@@ -51,6 +53,16 @@ func (*nativeEncoder) tail(structure, guard string) string {
 func (e *nativeEncoder) write(rows *Rows, tag string) error {
 	if e.rows = rows.appendWanted(e.rows[:0]); len(e.rows) == 0 {
 		return nil
+	}
+	// ClickHouse sorts an insert by fetching each value from its old place. If each block is about in
+	// order already, it reads them nearly in sequence, and not from all over its memory.
+	if key := rows.values.Find(e.sortedBy); key != nil && arrow.IsPrimitive(key.Field.Type.ID()) {
+		values, err := key.Unpack()
+		if err != nil {
+			return rows.locate(err)
+		}
+		column.RoughOrder(values, e.rows)
+		values.Release()
 	}
 	e.block = e.block[:0].Begin(len(rows.values)+2, len(e.rows))
 	add := func(name string, a arrow.Array) {

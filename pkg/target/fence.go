@@ -52,6 +52,7 @@ func inserting() clickhouse.Settings {
 		"async_insert": 0, "distributed_foreground_insert": 1, "skip_unavailable_shards": 0,
 		"insert_deduplication_token": rand.Text(), "insert_allow_materialized_columns": 1,
 		"max_partitions_per_insert_block": 0, "parallel_distributed_insert_select": 0,
+		"compile_expressions": 0, // each guard is new, and is worked out once
 	}
 }
 

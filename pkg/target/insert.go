@@ -56,7 +56,7 @@ func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*I
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	from, to := io.Pipe()
-	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, encoder: newEncoder(to, fields, columns), cancel: cancel, done: make(chan struct{})}
+	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, encoder: newEncoder(to, fields, columns, w.shape.sortedBy), cancel: cancel, done: make(chan struct{})}
 	sql := insertInto(table, fields, columns) + " FROM " + in.encoder.tail(structure, w.guard+" AND "+w.unaltered(columns))
 	settings := []clickhouse.Settings{inserting(), reading(), w.named()}
 	go func() {

@@ -27,6 +27,7 @@ type shape struct {
 	localIsReady bool // it has the hidden columns on every shard
 	replicated   bool
 	partitionKey []string
+	sortedBy     string // the first expression of the sorting key
 	expiry       []expiry
 	projections  bool
 }
@@ -41,10 +42,11 @@ type tableRow struct {
 	Engine       string `json:"engine"`
 	EngineFull   string `json:"engine_full"`
 	PartitionKey string `json:"partition_key"`
+	SortingKey   string `json:"sorting_key"`
 	Projections  bool   `json:"projections"`
 }
 
-const tableFields = "toString(uuid) AS uuid, engine, engine_full, partition_key, toBool(create_table_query LIKE '%, PROJECTION %') AS projections"
+const tableFields = "toString(uuid) AS uuid, engine, engine_full, partition_key, sorting_key, toBool(create_table_query LIKE '%, PROJECTION %') AS projections"
 
 func named(t clickhouse.Table, nameColumn string) string {
 	return fmt.Sprintf("database = %s AND %s = %s", clickhouse.String(t.Database), nameColumn, clickhouse.String(t.Name))
@@ -70,6 +72,7 @@ func (s *site) describe(ctx context.Context) (*shape, error) {
 	first := rows[0]
 	sh.replicated, sh.projections = first.Engine == "ReplicatedMergeTree", first.Projections
 	sh.partitionKey = splitKey(first.PartitionKey)
+	sh.sortedBy, _, _ = strings.Cut(first.SortingKey, ",")
 	if sh.expiry, err = parseExpiry(sh.local, first.EngineFull); err != nil {
 		return nil, err
 	}

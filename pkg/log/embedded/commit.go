@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -51,8 +52,9 @@ func (l *Log) stage(ctx context.Context, record log.Record, input *shard) (stage
 	if l.isClosed() {
 		return staged{}, log.ErrClosed
 	}
+	backlog := cmp.Or(l.options.Backlogs[record.Topic], l.options.Backlog)
 	room := func() bool {
-		return s == input || s.deleted || !s.queued() || s.BacklogBytes <= l.options.Backlog/int64(s.topic.Shards)
+		return s == input || s.deleted || !s.queued() || s.BacklogBytes <= backlog/int64(s.topic.Shards)
 	}
 	if err := l.await(ctx, s, room); err != nil {
 		return staged{}, err

@@ -28,6 +28,8 @@ type Options struct {
 	// writers wait. The default is 4 GiB, or 128 MiB in a throwaway log. Only committed records
 	// count, so a transaction never waits for itself.
 	Backlog int64
+	// Backlogs overrides Backlog for the topics that it names.
+	Backlogs map[string]int64
 	// Cap is how many bytes each shard of a capped topic keeps. The default is 256 MiB, or 16 MiB in
 	// a throwaway log.
 	Cap int64
