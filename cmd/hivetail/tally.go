@@ -152,7 +152,7 @@ func answerLive(cmd *cobra.Command, g *globals, p *config.Pipeline, partition st
 		if err != nil {
 			return err
 		}
-		defer opened[i].Close()
+		defer func() { _ = opened[i].Close() }() // it was only read
 	}
 	if loading := opened[0].Loading(); len(loading) > 0 {
 		warning := fmt.Sprintf("hivetail: warning: %d of %d partitions are still loading, such as %q, so the answer covers only part of them",

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"regexp"
 	"sync"
 	"time"
 
@@ -31,6 +32,11 @@ type failure struct {
 	count int
 }
 
+var localPort = regexp.MustCompile(`:\d+->`)
+
+// gist is a message without what differs each time the same thing goes wrong.
+func gist(message string) string { return localPort.ReplaceAllString(message, "") }
+
 // note records a worker's latest outcome, and reports whether that is news.
 func (t *trouble) note(worker control.Worker, err error) (news bool) {
 	t.mu.Lock()
@@ -48,7 +54,7 @@ func (t *trouble) note(worker control.Worker, err error) (news bool) {
 		f = &failure{since: time.Now()}
 		t.failures[worker] = f
 	}
-	news = f.err == nil || f.err.Error() != err.Error()
+	news = f.err == nil || gist(f.err.Error()) != gist(err.Error())
 	f.err = err
 	f.count++
 	return news
@@ -89,7 +95,7 @@ func (p *Pipeline) report(ctx context.Context, view *control.View, worker contro
 
 func (p *Pipeline) publish(ctx context.Context, view *control.View, health control.Health) {
 	known := view.State().Health[health.Worker]
-	if known.Owner == health.Owner && known.Error == health.Error {
+	if known.Owner == health.Owner && gist(known.Error) == gist(health.Error) {
 		return
 	}
 	if health.Since = time.Now(); known.Error != "" && health.Error != "" {

@@ -116,7 +116,8 @@ func (w *worker) unsettled(ctx context.Context, p *partition) (string, error) {
 	// A job that came after the partition's last change is writing something else.
 	above = slices.DeleteFunc(above, func(e storage.Entry) bool { return finished || e.ModTime.After(l.since.Add(w.Pipeline.Source.Settle)) })
 	for _, entry := range slices.Concat(l.Staging, l.Uploads, above) {
-		if time.Since(entry.ModTime) < abandoned && !(finished && entry.ModTime.Before(l.Success.ModTime) && entry.Dir && l.at.Sub(l.since) > w.Pipeline.Source.Settle) {
+		leftOver := finished && entry.Dir && entry.ModTime.Before(l.Success.ModTime) && l.at.Sub(l.since) > w.Pipeline.Source.Settle
+		if time.Since(entry.ModTime) < abandoned && !leftOver {
 			return l.FS.URL(entry.Path) + " is still there", nil
 		}
 	}
