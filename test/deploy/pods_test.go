@@ -36,6 +36,7 @@ func deploy(t *testing.T, more string) *deployment {
 config:
   kafka:
     brokers: [%q]
+    replication: 1
     tls: {ca_file: /etc/hivetail/kafka/tls.crt, cert_file: /etc/hivetail/kafka/tls.crt, key_file: /etc/hivetail/kafka/tls.key}
     sasl: {mechanism: scram-sha-512, username: hivetail, password: "${file:/etc/hivetail/kafka/password}"}
   nats: {url: %q}

@@ -1,6 +1,8 @@
 # One table, from a cluster with no security but ClickHouse's password.
 config:
-  kafka: {brokers: ["kafka:9092"]}
+  kafka:
+    brokers: ["kafka:9092"]
+    replication: 3 # left out, topics made while a broker is down get fewer copies
   nats: {url: "nats://nats:4222"}
   clickhouse: {url: "http://loader:${CLICKHOUSE_PASSWORD}@clickhouse:8123"}
   pipelines:

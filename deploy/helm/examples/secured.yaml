@@ -2,6 +2,7 @@
 config:
   kafka:
     brokers: ["kafka-0.kafka:9093", "kafka-1.kafka:9093"]
+    replication: 3
     tls:
       ca_file: /etc/hivetail/ca/ca.crt
       cert_file: /etc/hivetail/kafka/tls.crt
