@@ -36,7 +36,7 @@ func TestJobB(t *testing.T) {
 	output := func() string { return digest(t, s.Path("out")) }
 	var types []string
 	for _, name := range s.table.Names() {
-		kind := regexp.MustCompile(`\b` + name + ` (?:Nullable\()?(\w+)`).FindStringSubmatch(s.table.Structure())[1]
+		kind := regexp.MustCompile("`" + name + "`" + ` (?:Nullable\()?(\w+)`).FindStringSubmatch(s.table.Structure())[1]
 		types = append(types, fmt.Sprintf("'%s': '%s'", name, cmp.Or(map[string]string{"Int32": "INTEGER", "Int64": "BIGINT"}[kind], "VARCHAR")))
 	}
 	csv := fmt.Sprintf(`read_csv('%s/*', delim='\t', header=false, quote='', escape='', auto_detect=false, hive_partitioning=false, columns={%s})`, local, strings.Join(types, ", "))
@@ -94,7 +94,10 @@ func TestJobC(t *testing.T) {
 	s := newStage(t, sample.UserValues())
 	fs := s.hdfs.FS(t)
 	const nulls = " SETTINGS format_tsv_null_representation = ''"
-	prepare := func() { require.NoError(t, fs.RemoveAll(t.Context(), s.hdfs.Path("out"))) }
+	prepare := func() {
+		require.NoError(t, fs.RemoveAll(t.Context(), s.hdfs.Path("out")))
+		require.NoError(t, fs.MkdirAll(t.Context(), s.hdfs.Path("out")))
+	}
 	answer := func() string {
 		return s.db.Query(t, fmt.Sprintf("SELECT count(), min(id), max(id), sum(cityHash64(id)), sum(cityHash64(userid, value))"+
 			" FROM hdfs('%s/*', 'TSV', 'id UInt64, userid String, value String')", s.hdfs.URL("out")))

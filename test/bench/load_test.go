@@ -207,6 +207,7 @@ func (s *stage) formats(t *testing.T) {
 		{"text", "TSV", "", ""}, {"gzip", "TSV", ".gz", ""}, {"ORC", "ORC", ".orc", "ORC"}, {"Parquet", "Parquet", ".parquet", "PARQUET"},
 	} {
 		dir := s.hdfs.URL(f.name, s.table.Partition)
+		require.NoError(t, s.hdfs.Client.MkdirAll(s.hdfs.Path(f.name, s.table.Partition), 0o755))
 		for i, file := range strings.Fields(s.db.Query(t, "SELECT DISTINCT _file FROM hdfs('"+s.hdfs.URL("text", s.table.Partition)+"/*', 'One')")) {
 			if f.name != "text" {
 				s.db.Query(t, fmt.Sprintf("INSERT INTO FUNCTION hdfs('%s/%d%s', '%s', '%s') SELECT * FROM %s SETTINGS output_format_compression_level = 1",

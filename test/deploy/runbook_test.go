@@ -43,18 +43,6 @@ func TestTheRunbooksRemediesWorkInRunningPods(t *testing.T) {
 	rig.Await(t, 0, func() int { return ingest.site.Run("-c", "hivetail.yaml", "reset", "orders").Status })
 	d.warehouse.Write("dt=2/a", "2,Lima\n")
 	rig.Await(t, "[1,2,300]", func() string {
-		d.restartExited()
 		return d.db.Query(t, "SELECT arraySort(groupArray(order_no)) FROM shop.orders")
 	})
-}
-
-// restartExited does as the kubelet does. A process exits if it meets a deleted topic in its first seconds.
-func (d *deployment) restartExited() {
-	for _, pods := range d.services {
-		select {
-		case <-pods[0].process.Done():
-			pods[0].start()
-		default:
-		}
-	}
 }
