@@ -20,7 +20,7 @@ import (
 // loadFlags are those of load that stand for no setting of source or sink.
 type loadFlags struct {
 	clickhouse, id, rejects string
-	dedup                   bool
+	dedup, reload           bool
 	dedupKey                []string
 }
 
@@ -38,6 +38,7 @@ func loadCommand(g *globals) *cobra.Command {
 	cmd.Flags().StringSliceVar(&f.dedupKey, "dedup-key", nil, "drop rows that repeat these `COLUMNS` within a partition; the first stays")
 	cmd.Flags().StringVar(&f.id, "id", "", "number the rows in this `COLUMN`")
 	cmd.Flags().StringVar(&f.rejects, "rejects", "", "write the rejected rows to this `FILE`, as JSON lines")
+	cmd.Flags().BoolVar(&f.reload, "reload", false, "replace the rows loaded earlier even if the files are unchanged, as after widening a column for rejected rows")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, p, err := table.pipeline(g, args)
 		if err != nil {
@@ -46,7 +47,7 @@ func loadCommand(g *globals) *cobra.Command {
 		if err := f.apply(c, p, argument(args, 1)); err != nil {
 			return err
 		}
-		return g.load(cmd, c, argument(args, 1), f.rejects)
+		return g.load(cmd, c, argument(args, 1), f.reload, f.rejects)
 	}
 	return cmd
 }
@@ -78,7 +79,7 @@ func (f *loadFlags) apply(c *config.Config, p *config.Pipeline, partition string
 	return c.Complete()
 }
 
-func (g *globals) load(cmd *cobra.Command, c *config.Config, partition, rejectsFile string) (err error) {
+func (g *globals) load(cmd *cobra.Command, c *config.Config, partition string, reload bool, rejectsFile string) (err error) {
 	kept := io.Discard
 	if rejectsFile != "" {
 		// A second run reads nothing, and must not wipe what the first rejected.
@@ -94,7 +95,7 @@ func (g *globals) load(cmd *cobra.Command, c *config.Config, partition, rejectsF
 	ctx := cmd.Context()
 	return connected(ctx, g.oneShot(c, "", node.Loader), func(n *node.Node) error {
 		return g.runAndSummarize(cmd, n, func(p *node.Pipeline) error {
-			return errors.Join(p.Load(ctx, partition, func(e rejects.Entry) error {
+			return errors.Join(p.Load(ctx, partition, reload, func(e rejects.Entry) error {
 				if first == nil && !e.Cleaned {
 					first = &e
 				}
@@ -105,7 +106,7 @@ func (g *globals) load(cmd *cobra.Command, c *config.Config, partition, rejectsF
 			if rejectsFile != "" {
 				where = "all are in " + rejectsFile
 			}
-			return fmt.Sprintf("the first is %s; %s", describeReject(first), where)
+			return fmt.Sprintf("the first is %s; %s, and --reload tries them again", describeReject(first), where)
 		})
 	})
 }

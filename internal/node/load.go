@@ -31,8 +31,8 @@ func (l *load) names() []string {
 }
 
 // Load loads the partitions that a PARTITION argument selects, and passes on each rejected row.
-// The node is a Loader that has connected.
-func (p *Pipeline) Load(ctx context.Context, partition string, rejected func(rejects.Entry) error) error {
+// With reload it replaces their rows, whatever ClickHouse has. The node is a Loader that has connected.
+func (p *Pipeline) Load(ctx context.Context, partition string, reload bool, rejected func(rejects.Entry) error) error {
 	p.load = &load{Load: ingest.Load{Incarnation: control.NewToken()}}
 	if err := p.node.persist(ctx, func(ctx context.Context) error { return p.prepareLoad(ctx, partition) }); err != nil {
 		return err
@@ -46,6 +46,11 @@ func (p *Pipeline) Load(ctx context.Context, partition string, rejected func(rej
 		}
 		if _, err := p.open(ctx); err != nil {
 			return err
+		}
+		if reload {
+			if err := p.ask(ctx, control.Reload, p.load.names()); err != nil {
+				return err
+			}
 		}
 		return p.runWithRejects(ctx, rejected)
 	})
@@ -130,4 +135,4 @@ func consumeRejects(ctx context.Context, l log.Log, topic string, shard log.Shar
 
 // loadBacklog is how many bytes may wait for a load's sink, in memory. It bounds the inserts, and
 // small ones cost ClickHouse merges.
-func (n *Node) loadBacklog() int64 { return int64(n.Config.Memory) * 5 / 16 }
+func (n *Node) loadBacklog() int64 { return int64(n.Config.Memory) / 8 }

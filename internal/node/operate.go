@@ -94,14 +94,21 @@ func (p *Pipeline) Request(ctx context.Context, action control.Action, partition
 	if action == control.Reload && p.Config.TableScoped() {
 		return false, fault.Usagef("under dedup.scope: table a partition's keys cannot be taken back, so reloading it would drop all its rows: stop the pipeline and run `hivetail reset %s` to load the whole table again", p.Config.Name)
 	}
-	for _, partition := range partitions {
-		request := control.Request{Task: control.Task{Action: action, Partition: partition.Name}, ID: control.NewToken()}
-		if err := p.node.log.Put(ctx, request.Record(p.Topics.Control)); err != nil {
-			return false, err
-		}
+	if err := p.ask(ctx, action, status.Names(partitions)); err != nil {
+		return false, err
 	}
 	active, err := p.node.log.Active(ctx, p.Topics.Group(topics.Ingest))
 	return !active && !view.State().Paused, err
+}
+
+func (p *Pipeline) ask(ctx context.Context, action control.Action, partitions []string) error {
+	for _, name := range partitions {
+		request := control.Request{Task: control.Task{Action: action, Partition: name}, ID: control.NewToken()}
+		if err := p.node.log.Put(ctx, request.Record(p.Topics.Control)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Reset deletes the pipeline's topics. The next run goes on from what ClickHouse holds.

@@ -60,7 +60,7 @@ func (s *stage) clickhouse(sql string) func() int64 {
 	return func() int64 { return query(s.t, s.Site, s.db, sql) }
 }
 
-// emptyTarget makes job A's table anew.
+// emptyTarget makes the target anew.
 func (s *stage) emptyTarget(extra ...string) func() {
 	return func() {
 		s.db.Query(s.t, "DROP DATABASE test SYNC")
@@ -198,7 +198,7 @@ func (s *stage) kafkaEngine(t *testing.T, broker string, admin *kadm.Client, new
 	}
 }
 
-// formats reads every column of job A's table and drops the values, as ClickHouse's FORMAT Null does.
+// formats reads every column of the table and drops the values, as ClickHouse's FORMAT Null does.
 func (s *stage) formats(t *testing.T) {
 	resolver := storage.NewResolver(config.HDFS{})
 	defer func() { require.NoError(t, resolver.Close()) }()

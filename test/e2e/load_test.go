@@ -122,3 +122,14 @@ pipelines: {first: {sink: {table: t}}, second: {sink: {table: u}}}
 	w.once(0)
 	require.Equal(t, "[1,2,3,4,5,6]", w.query("SELECT arraySort(groupArray(id)) FROM (SELECT id FROM t UNION ALL SELECT id FROM u)"))
 }
+
+func TestAReloadTakesRowsThatFitNow(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.query(strictTable)
+	w.put("dt=1/a", "1,a", "300,b")
+	oneLine(t, w.Expect(3, w.loadArgs()...), "row 2 of", "--reload")
+	w.query("ALTER TABLE t MODIFY COLUMN n UInt16")
+	w.OK(w.loadArgs("--reload")...)
+	require.Equal(t, "1:1:a 1:300:b", w.rows())
+}
