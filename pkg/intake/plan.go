@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/conform"
@@ -81,6 +83,12 @@ func (p *Plan) Narrow(o format.Options) format.Options {
 	o.Select = p.needed[:p.decoded]
 	o.Clean = format.LineRules{CollapseWhitespace: p.pipeline.Clean.Whitespace != "", Fields: p.pipeline.Clean.Fields}
 	return o
+}
+
+// Strictness changes with anything that decides which rows are rejected. It is never 0.
+func (p *Plan) Strictness() uint64 {
+	sink := p.pipeline.Sink
+	return xxh3.HashString(fmt.Sprint(p.Fit.Targets, sink.Nulls, sink.OutOfRange, p.pipeline.Clean, p.pipeline.Source.Timezone)) | 1
 }
 
 // Identifying names the target's columns that are the same in whichever of two duplicates is kept.

@@ -40,8 +40,10 @@ type Partition struct {
 	Dropped    bool   `json:"dropped,omitempty"` // from Hive
 
 	Counts
-	NextOrder int64     `json:"next_order"` // the rank of the next new file
-	Active    time.Time `json:"active"`     // when rows were last read
+	// RejectedUnder is the intake.Plan's Strictness when a row was first rejected, or 0.
+	RejectedUnder uint64    `json:"rejected_under,omitempty"`
+	NextOrder     int64     `json:"next_order"` // the rank of the next new file
+	Active        time.Time `json:"active"`     // when rows were last read
 
 	Backlog int64 `json:"backlog,omitempty"` // bytes listed and not read
 	Hold    *Hold `json:"hold,omitempty"`

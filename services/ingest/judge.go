@@ -160,7 +160,16 @@ func (w *worker) revive(ctx context.Context, p *partition) (again bool, err erro
 		}
 		work = work || t.input.Size > loadedBytes(f)
 	}
-	if _, gone := p.compare(); work && (len(gone) == 0 || !w.Pipeline.Stateful()) {
+	// Reading the old files again would take a rejected row that fits now for one in the table, and
+	// drop its next copy as a duplicate.
+	misleading := w.Pipeline.Dedup != nil && p.RejectedUnder != 0 && p.RejectedUnder != w.plan.Strictness()
+	switch _, gone := p.compare(); {
+	case !work || len(gone) > 0 && w.Pipeline.Stateful():
+	case misleading && w.Pipeline.TableScoped():
+		return true, w.hold(ctx, p, "it has new files, but its state has expired and the target's types have changed since it had rows rejected", w.rewriteRemedy(p))
+	case misleading:
+		p.start()
+	default:
 		p.extend(w.Pipeline.Stateful())
 	}
 	return false, nil

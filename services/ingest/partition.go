@@ -122,10 +122,17 @@ func (p *partition) extend(again bool) {
 	}
 }
 
+// rejectsStamp is the size of the stamp that stands for no file, and carries RejectedUnder.
+const rejectsStamp = -2
+
 // adopt takes a seal's list of files as the progress of a generation whose state is gone.
 func (p *partition) adopt(stamps []record.FileStamp) {
 	p.Sealed, p.Expired = true, true
 	for _, s := range stamps {
+		if s.Size == rejectsStamp {
+			p.RejectedUnder = s.Sample
+			continue
+		}
 		p.files[storage.FileID(s.ID)] = &progress.File{
 			ID: storage.FileID(s.ID), Order: p.NextOrder, Known: s.Size, Checked: s.Checked, Sample: s.Sample,
 			ListedSize: s.Checked, ListedTime: s.ModTime, Done: s.ModTime != 0,
@@ -144,6 +151,9 @@ func (p *partition) stamps() []record.FileStamp {
 			s.ModTime = f.ListedTime
 		}
 		stamps = append(stamps, s)
+	}
+	if p.RejectedUnder != 0 {
+		stamps = append(stamps, record.FileStamp{Size: rejectsStamp, Sample: p.RejectedUnder})
 	}
 	return stamps
 }

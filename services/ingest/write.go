@@ -126,7 +126,9 @@ func (r round) writeChunk(ctx context.Context, s *step) error {
 	if s.known {
 		return r.txn.rows(ctx, headerOf(s, f, record.Known), s.out.Bodies)
 	}
-	p.Add(s.out.Counts)
+	if p.Add(s.out.Counts); s.out.Counts.Rejected > 0 && p.RejectedUnder == 0 {
+		p.RejectedUnder = r.plan.Strictness()
+	}
 	r.txn.report.Add(s.out.Counts)
 	return r.writeRows(ctx, s, f, rejects.Batch{Rows: s.out.Rejects})
 }

@@ -133,3 +133,17 @@ func TestAReloadTakesRowsThatFitNow(t *testing.T) {
 	w.OK(w.loadArgs("--reload")...)
 	require.Equal(t, "1:1:a 1:300:b", w.rows())
 }
+
+func TestARejectedRowDoesNotMakeItsNextCopyADuplicate(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.query(strictTable)
+	w.put("dt=1/a", "1,a", "300,b")
+	w.Expect(3, w.loadArgs("--dedup")...)
+	w.put("dt=1/b", "2,c")
+	require.Contains(t, w.OK(w.loadArgs("--dedup")...), "1 rows read")
+	w.query("ALTER TABLE t MODIFY COLUMN n UInt16")
+	w.put("dt=1/c", "300,b")
+	w.OK(w.loadArgs("--dedup")...)
+	require.Equal(t, "1:1:a 1:2:c 1:300:b", w.rows())
+}
