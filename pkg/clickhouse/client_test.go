@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,7 +91,7 @@ func TestALateFailureIsNoShorterSuccess(t *testing.T) {
 func TestLoginsOverHTTPAndHTTPS(t *testing.T) {
 	const password = "s3cret/@ %"
 	server := testenv.OwnClickHouse(t, devstack.ClickHouseOptions{Password: password}).Server
-	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.HTTPAddr}))
+	front := httptest.NewTLSServer(testenv.Forward(server.HTTPAddr))
 	defer front.Close()
 	trusted := &config.TLS{CAFile: filepath.Join(t.TempDir(), "ca.pem")}
 	require.NoError(t, os.WriteFile(trusted.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
@@ -142,7 +140,7 @@ func TestFailoverKeepsToAnEndpointThatAnswers(t *testing.T) {
 }
 
 func TestOnlyTheStatementCarriesItsID(t *testing.T) {
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testenv.ClickHouse(t).Server.HTTPAddr})
+	forward := testenv.Forward(testenv.ClickHouse(t).Server.HTTPAddr)
 	var carried atomic.Int32
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Has("query_id") {

@@ -5,8 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -21,11 +19,12 @@ import (
 // behind opens a client whose requests are changed on their way to the server.
 func behind(t *testing.T, change func(*http.Request)) *clickhouse.Client {
 	t.Helper()
-	server := &url.URL{Scheme: "http", Host: testenv.ClickHouse(t).Server.HTTPAddr}
-	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(server)
-		change(r.Out)
-	}})
+	forward := testenv.Forward(testenv.ClickHouse(t).Server.HTTPAddr)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		change(r)
+		forward.ServeHTTP(w, r)
+	}))
 	t.Cleanup(front.Close)
 	return open(t, config.ClickHouse{URL: front.URL})
 }

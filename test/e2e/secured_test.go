@@ -6,8 +6,6 @@ import (
 	"log"
 	"maps"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -66,7 +64,7 @@ func securedNATS(t *testing.T, certificates *tls.Config) (address string, accoun
 
 // behindHTTPS puts TLS before a server that has none of its own.
 func behindHTTPS(t *testing.T, address string, certificates *tls.Config) string {
-	front := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address}))
+	front := httptest.NewUnstartedServer(testenv.Forward(address))
 	front.TLS, front.Config.ErrorLog = certificates, log.New(t.Output(), "", 0)
 	front.StartTLS()
 	t.Cleanup(front.Close)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -25,7 +23,7 @@ func TestASwapThatIsDueCountsAsLag(t *testing.T) {
 	w := newWorld(t)
 	var refusals atomic.Int64
 	var allowed atomic.Bool
-	pass := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: w.db.Server.HTTPAddr})
+	pass := testenv.Forward(w.db.Server.HTTPAddr)
 	clickhouse := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil || !allowed.Load() && bytes.Contains(body, []byte("REPLACE PARTITION")) {
