@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -54,4 +56,39 @@ func TestRefusalsNameTheBrokersSetting(t *testing.T) {
 	coordinator := l.explain(t.Context(), kerr.CoordinatorNotAvailable)
 	require.True(t, fault.IsUnavailable(coordinator), coordinator)
 	require.ErrorContains(t, coordinator, "transaction.state.log.replication.factor")
+}
+
+func TestAReaderLeavesABrokerThatHasLostTheLead(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.Kafka(t, kfake.NumBrokers(2))
+	l := open(t, cluster.Brokers, Options{})
+	topic := logtest.Topic(t, l, log.Topic{})
+	stale, err := l.topic(t.Context(), topic, 0)
+	require.NoError(t, err)
+	follower := cluster.Fake.LeaderFor(topic, 0)
+	require.NoError(t, cluster.Fake.MoveTopicPartition(topic, 0, 1-follower))
+	require.NoError(t, l.Put(t.Context(), text(topic, "new")))
+
+	// Unlike the fake, a real follower serves a fetch that names no epoch. This one has fallen behind.
+	cluster.Fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.Fake.KeepControl()
+		fetch, ok := request.(*kmsg.FetchRequest)
+		return request.ResponseKind(), nil, ok && cluster.Fake.CurrentNode() == follower && fetch.Topics[0].Partitions[0].CurrentLeaderEpoch < 0
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	results := make(chan fetched)
+	go (&fetcher{log: l, topic: stale}).run(ctx, results)
+	first := <-results
+	cancel()
+	for range results { // until the fetcher has ended
+	}
+	require.NoError(t, first.err)
+	require.Len(t, first.records, 1)
+	require.Equal(t, "new", string(first.records[0].Value))
+}
+
+func TestTombstonesOutlastAScanWhateverTheBrokersDefault(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, "86400000", new(Log).topicSettings(log.Topic{Compacted: true}, 1)["delete.retention.ms"])
 }

@@ -180,6 +180,8 @@ func (l *Log) topicSettings(t log.Topic, replicas int) map[string]string {
 		settings["segment.bytes"] = strconv.Itoa(16 << 20)
 		// A scan must not lose a key to a record that lies past the end at which it stops.
 		settings["min.compaction.lag.ms"] = strconv.FormatInt((10 * time.Minute).Milliseconds(), 10)
+		// Nor may a tombstone go between a scan's reading of the key's value and its reaching the end.
+		settings["delete.retention.ms"] = strconv.FormatInt((24 * time.Hour).Milliseconds(), 10)
 	} else if l.settings.Retention > 0 {
 		settings["retention.ms"] = strconv.FormatInt(l.settings.Retention.Milliseconds(), 10)
 	}

@@ -181,6 +181,8 @@ func (f *fetcher) request(wait time.Duration) *kmsg.FetchRequest {
 	limit := int32(min(f.log.options.Memory/4/f.log.readers.Load(), maxFetchBytes))
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = int32(f.shard), f.offset, limit
+	// Without the epoch, a broker that has lost the lead goes on answering, however far it falls behind.
+	partition.CurrentLeaderEpoch = f.topic.epochs[f.shard]
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(wait.Milliseconds()), 1, limit
 	request.IsolationLevel, request.SessionEpoch = 1, -1 // read_committed, with no fetch session

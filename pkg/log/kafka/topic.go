@@ -29,6 +29,7 @@ type topic struct {
 	log.Topic // Compacted is known only after Ensure
 	id        [16]byte
 	leaders   []string // addresses by shard; empty during an election
+	epochs    []int32  // of those leaders
 	seen      time.Time
 }
 
@@ -160,12 +161,12 @@ func (l *Log) note(found kmsg.MetadataResponseTopic, addresses map[int32]string)
 		return fault.Usagef("Kafka gives topic %s no ID, so hivetail could not tell it from a new one of that name: use Kafka 2.8 or later, with inter.broker.protocol.version as high", *found.Topic)
 	}
 	t := &topic{Topic: log.Topic{Name: *found.Topic, Shards: len(found.Partitions)}, id: found.TopicID, seen: time.Now()}
-	t.leaders = make([]string, t.Shards)
+	t.leaders, t.epochs = make([]string, t.Shards), make([]int32, t.Shards)
 	for _, p := range found.Partitions {
 		if int(p.Partition) >= t.Shards {
 			return errNoAnswer
 		}
-		t.leaders[p.Partition] = addresses[p.Leader]
+		t.leaders[p.Partition], t.epochs[p.Partition] = addresses[p.Leader], p.LeaderEpoch
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
