@@ -33,3 +33,10 @@ func TestOnlyPassingFailuresAreOutages(t *testing.T) {
 		require.Equal(t, passing, fault.IsUnavailable(err), err)
 	}
 }
+
+func TestOnlyAClosedFileHasShrunkForGood(t *testing.T) {
+	for _, growing := range []bool{true, false} {
+		err := explain(t.Context(), "read", "hdfs://nn/f", errors.Join(whyShorter(extent{growing: growing})))
+		require.Equal(t, growing, fault.IsUnavailable(err), err)
+	}
+}

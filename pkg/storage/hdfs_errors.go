@@ -20,6 +20,7 @@ var (
 	errNotADirectory = errors.New("not a directory")
 	errKeyDenied     = errors.New("the file is encrypted, so this user needs DECRYPT_EEK on its key")
 	errCorrupt       = errors.New("a block fails its checksum; run hdfs fsck")
+	errReplicaBehind = errors.New("a DataNode has less of this open file than was seen before")
 )
 
 // javaError is an exception thrown by a server.

@@ -135,9 +135,18 @@ func (f *hdfsFile) reopen(s *stream) error {
 		reach, err = s.open(f.ctx, f.fs.pool, fmt.Sprint("/.reserved/.inodes/", f.entry.ID), f.entry.ID)
 	}
 	if err == nil && reach.size < f.size {
-		return errors.Join(errShrunk, s.close(f.fs.pool))
+		return errors.Join(whyShorter(reach), s.close(f.fs.pool))
 	}
 	return err
+}
+
+// whyShorter explains a file that no longer reaches as far as it did. Each DataNode counts only the
+// bytes of an open block that it has acknowledged, so one may know of fewer than another.
+func whyShorter(now extent) error {
+	if now.growing {
+		return errReplicaBehind
+	}
+	return errShrunk
 }
 
 func (f *hdfsFile) Close() error {
