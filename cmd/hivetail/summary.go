@@ -70,6 +70,9 @@ func (g *globals) runAndSummarize(cmd *cobra.Command, n *node.Node, run func(*no
 		}
 		if s.Rejected > s.Cleaned {
 			rejected = &exitError{exitRejected, fmt.Sprintf("%s rejected; %s", counted(s.Rejected-s.Cleaned, "row was", "rows were"), whereRejects(p))}
+		} else if s.Lacking != nil {
+			// Or a scheduler's retry would turn the task green with the rows still missing.
+			rejected = &exitError{exitRejected, describePartition(*s.Lacking) + " still lacks rows that an earlier load rejected; --reload tries them again"}
 		}
 	}
 	return cmp.Or(failed, held, rejected)

@@ -94,6 +94,8 @@ type Report struct {
 	Bytes   int64
 	Backlog int64                    // bytes still to read
 	Holds   map[string]progress.Hold // by partition, at the end of a one-shot run
+	// Lacking names, at the end of a load, a partition of which it or an earlier load has rejected rows.
+	Lacking *string
 }
 
 // Service is ingest for one pipeline.
@@ -131,6 +133,9 @@ func (s *Service) Work(ctx context.Context, shard log.Shard) error {
 		s.mu.Lock()
 		s.done[shard.Index()] = true
 		for _, p := range w.partitions {
+			if s.Load != nil && p.RejectedUnder != 0 && s.Pipeline.Clean.Fields == 0 {
+				s.report.Lacking = &p.Name
+			}
 			if p.Hold != nil && p.place != nil {
 				s.report.Holds[p.Name] = *p.Hold
 			}
@@ -168,7 +173,7 @@ func (s *Service) Done(shard int) bool {
 func (s *Service) Report() Report {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := Report{Retried: s.report.Retried, Bytes: s.report.Bytes, Holds: maps.Clone(s.report.Holds)}
+	r := Report{Retried: s.report.Retried, Bytes: s.report.Bytes, Holds: maps.Clone(s.report.Holds), Lacking: s.report.Lacking}
 	r.Add(s.report.Counts)
 	for _, bytes := range s.backlog {
 		r.Backlog += bytes
