@@ -74,6 +74,10 @@ func (t *task) check(local bool) (err error) {
 		f.Position, f.Checked, f.Done = format.Position{}, 0, false
 	}
 	if in.Size < f.Checked {
+		// The replicas of an open file's last block are not all equally far.
+		if t.unready = t.growing && !local; t.unready {
+			return nil
+		}
 		return changedError{fmt.Errorf("%s has shrunk from %d to %d bytes", in.Path, f.Checked, in.Size)}
 	}
 	t.sample = f.Sample
