@@ -90,8 +90,10 @@ func (p ingestTarget) Prepare(ctx context.Context, source *hive.Table, incarnati
 	if err != nil {
 		return "", nil, err
 	}
-	if err := t.ClaimPipeline(ctx, p.claimant(incarnation)); err != nil {
-		return "", nil, err
+	if incarnation != "" {
+		if err := t.ClaimPipeline(ctx, p.claimant(incarnation)); err != nil {
+			return "", nil, err
+		}
 	}
 	p.target.Store(t)
 	return t.Identity(), t.Columns(), nil

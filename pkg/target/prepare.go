@@ -3,12 +3,14 @@ package target
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/hive"
 )
 
 // The versions of a source's entry.
@@ -116,6 +118,9 @@ func (s *site) survey(ctx context.Context) (*survey, error) {
 		if err = s.planAdoption(found); err == nil {
 			err = s.checkExistingRows(ctx, found)
 		}
+		if err == nil && found.hasControl {
+			err = s.checkStillNumbered(ctx, sh)
+		}
 	}
 	if !found.hasControl {
 		found.Statements = append(found.Statements, s.createControl())
@@ -134,6 +139,20 @@ func (s *site) hasControl(ctx context.Context) (bool, error) {
 		return false, fault.Usagef("%s has the engine %s, so it was made with another clickhouse.cluster: give every loader of this database the same setting", s.control, rows[0].Engine)
 	}
 	return true, nil
+}
+
+// checkStillNumbered refuses to add rows without IDs to a column that hivetail has numbered. Each
+// would get the ID 0.
+func (s *site) checkStillNumbered(ctx context.Context, sh *shape) error {
+	numbered, err := readControl[entry](ctx, s, "SELECT DISTINCT key FROM "+s.entries(kindID)+" AND version > 0")
+	for _, e := range numbered {
+		c := sh.find(e.Key)
+		fed := hive.IndexOf(s.hive.AllColumns(), e.Key) >= 0 && !slices.Contains(s.pipeline.Sink.SkipColumns, e.Key)
+		if c != nil && c.DefaultKind == "" && !fed && (s.pipeline.ID == nil || !strings.EqualFold(s.pipeline.ID.Column, c.Name)) {
+			return fault.Usagef("hivetail has numbered column %q of %s, and these rows would all get the ID 0: set id.column (--id) to it, or give the column a DEFAULT", c.Name, s.table)
+		}
+	}
+	return err
 }
 
 // checkExistingRows refuses rows that may be this source's own history: those that hivetail did not

@@ -40,8 +40,12 @@ type bench struct {
 	prepares int
 }
 
-func (b *bench) Prepare(context.Context, *hive.Table, string) (string, []chtype.Column, error) {
-	b.prepares++
+func (b *bench) Prepare(_ context.Context, _ *hive.Table, claimant string) (string, []chtype.Column, error) {
+	if b.prepares++; claimant != "" {
+		// An owner that is about to be fenced would take the claim from the true one.
+		manifest := b.options.Control.State().Manifest
+		require.True(b.t, manifest != nil && manifest.Incarnation == claimant, "the table was claimed for an incarnation that is not in the log")
+	}
 	return "id", []chtype.Column{{Name: "n", Type: b.typeOfN}, {Name: "dt", Type: "String"}}, nil
 }
 

@@ -75,7 +75,9 @@ func (w *worker) manifest(ctx context.Context) (*control.Manifest, error) {
 	if w.Load != nil {
 		m.Incarnation = w.Load.Incarnation
 	}
-	asking, optional := ctx, false
+	// Only an incarnation that the log has committed may claim the table. That of a former owner,
+	// which is about to be fenced, would take the claim from the true one for good.
+	asking, optional, claimant := ctx, false, ""
 	if stored != nil {
 		if err := stored.Check(w.Pipeline); err != nil {
 			return nil, err
@@ -83,14 +85,14 @@ func (w *worker) manifest(ctx context.Context) (*control.Manifest, error) {
 		if err := stored.CheckSource(&m, w.Pipeline.Stateful()); err != nil {
 			return nil, err
 		}
-		m.Incarnation, m.Key = stored.Incarnation, stored.Key
+		m.Incarnation, m.Key, claimant = stored.Incarnation, stored.Key, stored.Incarnation
 		if optional = slices.Equal(stored.Columns, m.Columns) && !w.Once; optional {
 			var cancel context.CancelFunc
 			asking, cancel = context.WithTimeout(ctx, targetPatience)
 			defer cancel()
 		}
 	}
-	m.TargetID, m.Target, err = w.Target.Prepare(asking, w.table.Table, m.Incarnation)
+	m.TargetID, m.Target, err = w.Target.Prepare(asking, w.table.Table, claimant)
 	w.prepared = time.Now()
 	switch {
 	case err != nil && optional && ctx.Err() == nil && (fault.IsUnavailable(err) || asking.Err() != nil):
@@ -112,7 +114,11 @@ func (w *worker) manifest(ctx context.Context) (*control.Manifest, error) {
 	if err := w.txn.commit(ctx); err != nil {
 		return nil, err
 	}
-	return &m, w.Control.Refresh(ctx)
+	if err := w.Control.Refresh(ctx); err != nil || stored != nil {
+		return &m, err
+	}
+	_, _, err = w.Target.Prepare(ctx, w.table.Table, m.Incarnation)
+	return &m, err
 }
 
 // memory is the target's record of what it holds, as last read.

@@ -51,7 +51,8 @@ type Load struct {
 
 // Target is what ingest asks of ClickHouse.
 type Target interface {
-	// Prepare makes the target table ready for the source, claims it, and gives its identity and columns.
+	// Prepare makes the target table ready for the source, and gives its identity and columns. It also
+	// claims the table for the incarnation, unless that is empty.
 	Prepare(ctx context.Context, source *hive.Table, incarnation string) (id string, columns []chtype.Column, err error)
 	// Past tells, by partition, what has been loaded from the source.
 	Past(ctx context.Context, source *hive.Table) (map[string]Past, error)

@@ -148,3 +148,15 @@ func TestARejectedRowDoesNotMakeItsNextCopyADuplicate(t *testing.T) {
 	w.OK(w.loadArgs("--dedup")...)
 	require.Equal(t, "1:1:a 1:2:c 1:300:b", w.rows())
 }
+
+func TestANumberedTableTakesNoRowsWithoutIDs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.put("dt=1/a", "1,a")
+	w.OK(w.loadArgs("--id", "id")...)
+	w.put("dt=2/a", "2,b")
+	oneLine(t, w.expect(2, "run", "--once"), `column "id"`, "id.column")
+	w.configure("id: {column: id}")
+	w.once(0)
+	require.Equal(t, "gapless\t2", w.ids())
+}
