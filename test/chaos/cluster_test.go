@@ -136,6 +136,7 @@ const brokerCommand = "HIVETAIL_TEST_KAFKA_COMMAND"
 type broker struct {
 	address string
 	restart func() // nil unless it survives that
+	fake    bool
 
 	mu          sync.Mutex
 	connections []net.Conn // of kfake
@@ -146,7 +147,7 @@ func newBroker(t *testing.T) *broker {
 	command := os.Getenv(brokerCommand)
 	if command == "" {
 		var options []kfake.Opt
-		if os.Getenv(devstack.KafkaVariable) == "" {
+		if b.fake = os.Getenv(devstack.KafkaVariable) == ""; b.fake {
 			options = append(options, kfake.ListenFn(func(network, address string) (net.Listener, error) {
 				listener, err := net.Listen(network, address)
 				return notingListener{listener, b}, err

@@ -72,7 +72,7 @@ func (c *cluster) mishaps() []fault {
 	}
 	if c.kafka.restart != nil {
 		faults = append(faults, fault{"kill Kafka", 1, func(c *cluster) { c.kafka.restart() }})
-	} else if len(c.kafka.connections) > 0 {
+	} else if c.kafka.fake {
 		faults = append(faults, fault{"drop Kafka's connections", 6, func(c *cluster) { c.kafka.dropConnections() }})
 	}
 	if c.ownHDFS {
