@@ -7,6 +7,9 @@ else
 LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 endif
 
+# A cache shared with another checkout names that one's files, whose nolint comments may be gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
+
 FUZZ_TIME ?= 10m
 
 .PHONY: build test lint dev test-long chaos bench fuzz release
