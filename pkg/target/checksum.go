@@ -163,7 +163,7 @@ func (c *Comparison) flush(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.source[partition] = c.source[partition].plus(s.Sum)
+		c.source[partition] = c.source[partition].Plus(s.Sum)
 	}
 	return err
 }
@@ -174,7 +174,8 @@ func (t *Target) external(fields []arrow.Field, stream []byte) (clickhouse.Exter
 	return clickhouse.External{Name: "sent", Structure: structure + hiddenStructure + keepStructure, Format: "ArrowStream", Data: stream}, err
 }
 
-func (s Sum) plus(other Sum) Sum { return Sum{s.Rows + other.Rows, s.Checksum + other.Checksum} }
+// Plus stands for the rows of both.
+func (s Sum) Plus(other Sum) Sum { return Sum{s.Rows + other.Rows, s.Checksum + other.Checksum} }
 
 // Source sums up what was added, by partition. Those with no rows are left out.
 func (c *Comparison) Source(ctx context.Context) (map[string]Sum, error) {
@@ -200,7 +201,7 @@ func (c *Comparison) Table(ctx context.Context, partitions ...string) (map[strin
 			return nil, err
 		}
 		if len(partitions) == 0 || wanted[o.Partition] {
-			result[o.Partition] = result[o.Partition].plus(s.Sum)
+			result[o.Partition] = result[o.Partition].Plus(s.Sum)
 		}
 	}
 	return result, nil

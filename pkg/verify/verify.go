@@ -96,7 +96,7 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	results, whole := make([]Result, len(names)), Result{Expiring: comparison.Expiring}
 	for i, name := range names {
 		results[i] = Result{name, source[name], table[name], comparison.Expiring}
-		whole.Source, whole.Table = plus(whole.Source, source[name]), plus(whole.Table, table[name])
+		whole.Source, whole.Table = whole.Source.Plus(source[name]), whole.Table.Plus(table[name])
 	}
 	if o.Pipeline.TableScoped() {
 		return []Result{whole}, nil
@@ -151,8 +151,4 @@ func (r *reading) firsts(partition string, packed *record.Column) (record.Column
 	defer sums.Release()
 	fresh, err := r.keys.Add(fingerprint.View(column.Fixed(sums.Data(), fingerprint.Size)), nil)
 	return record.Keep(sums.Len(), fresh), err
-}
-
-func plus(a, b target.Sum) target.Sum {
-	return target.Sum{Rows: a.Rows + b.Rows, Checksum: a.Checksum + b.Checksum}
 }
