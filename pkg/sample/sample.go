@@ -27,7 +27,9 @@ type Table struct {
 	clauses string // of the DDL, after the columns
 	// repeatsOneIn says how often a position repeats an earlier row; 0 means never.
 	repeatsOneIn int
-	appendRow    func(line []byte, position int64, d *dice) []byte
+	// newOneIn, if not 0, stands in its place: only the positions that it divides have new rows.
+	newOneIn  int
+	appendRow func(line []byte, position int64, d *dice) []byte
 }
 
 type column struct{ name, hive, clickHouse string }
@@ -132,6 +134,13 @@ func (t Table) AppendLines(text []byte, rows Rows) []byte {
 func (t Table) original(d *dice, seed uint64, position int64) int64 {
 	for {
 		d.reset(seed, position)
+		if step := int64(t.newOneIn); step != 0 {
+			if position%step == 0 {
+				return position
+			}
+			position = int64(d.below(int(position/step)+1)) * step
+			continue
+		}
 		if t.repeatsOneIn == 0 || position == 0 || d.below(t.repeatsOneIn) != 0 {
 			return position
 		}

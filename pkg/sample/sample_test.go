@@ -72,6 +72,19 @@ func TestClickHouseReadsTheNarrowTables(t *testing.T) {
 	}
 }
 
+func TestClickHouseReadsEveryShape(t *testing.T) {
+	db := testenv.ClickHouse(t)
+	for _, shape := range sample.Shapes() {
+		rows := sample.Rows{Count: 100}
+		written, err := shape.Write(t.Context(), storage.Local(), t.TempDir(), rows)
+		require.NoError(t, err)
+		require.Less(t, written.New, rows.Count)
+		db.Query(t, fmt.Sprintf("CREATE TABLE `%s` (%s) ENGINE Memory", shape.Label, shape.Target))
+		db.Query(t, fmt.Sprintf("INSERT INTO `%s` SELECT %s FROM input('%s') FORMAT TSV\n%s", shape.Label, shape.Select, shape.Structure(), shape.AppendLines(nil, rows)))
+		require.Equal(t, fmt.Sprint(written.New, "\t", written.New), db.Query(t, "SELECT uniqExact(n), uniqExact(tuple(*)) FROM `"+shape.Label+"`"))
+	}
+}
+
 func BenchmarkAdEvents(b *testing.B) {
 	table := sample.AdEvents()
 	var text []byte
