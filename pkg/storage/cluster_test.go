@@ -3,9 +3,11 @@
 package storage_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/devstack"
 	"github.com/hivetail/hivetail/pkg/fault"
+	"github.com/hivetail/hivetail/pkg/storage"
 	"github.com/hivetail/hivetail/pkg/testenv"
 )
 
@@ -49,6 +52,34 @@ func TestRestartsAreWaitedOut(t *testing.T) {
 
 	require.NoError(t, dir.Server.RestartNameNode(t.Context(), 0))
 	require.True(t, string(content) == readAll(t, p.open(t, p.stat(t, "f"))))
+}
+
+func TestAWriterThatPausesKeepsItsDataNode(t *testing.T) {
+	const timeout = 2 * time.Second
+	dir := testenv.OwnHDFS(t, devstack.HDFSOptions{Properties: map[string]string{"dfs.client.socket-timeout": fmt.Sprint(timeout.Milliseconds())}})
+	p := place{dir.FS(t), dir.Dir}
+	storage.SetPatience(p.FS, timeout*3/4)
+	content := noise(12 << 20)
+	writer, err := p.Create(t.Context(), p.path("f"))
+	require.NoError(t, err)
+	for half := range slices.Chunk(content, len(content)/2+1) {
+		_, err = writer.Write(half)
+		require.NoError(t, err)
+		<-time.After(2 * timeout)
+	}
+	require.NoError(t, writer.Close())
+	require.True(t, string(content) == readAll(t, p.open(t, p.stat(t, "f"))))
+}
+
+func TestADataNodeThatDiesWithinABlockFailsTheFile(t *testing.T) {
+	dir := testenv.OwnHDFS(t, devstack.HDFSOptions{})
+	p := place{dir.FS(t), dir.Dir}
+	writer, err := p.Create(t.Context(), p.path("f"))
+	require.NoError(t, err)
+	_, err = writer.Write(noise(3 << 20))
+	require.NoError(t, err)
+	dir.Server.KillDataNode()
+	requireOutage(t, writer.Close())
 }
 
 func TestACorruptBlockIsNotAnOutage(t *testing.T) {

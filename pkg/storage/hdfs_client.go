@@ -11,7 +11,13 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 )
 
-const dialTimeout = 10 * time.Second
+const (
+	dialTimeout = 10 * time.Second
+	// A socket's buffer grows to largeBuffer once it has received that much. Taking several of a
+	// DataNode's packets in one system call saves the kernel more than the extra copy costs.
+	smallBuffer = 1 << 10
+	largeBuffer = 256 << 10
+)
 
 // hdfsClient is a connection to one NameNode, with the DataNode connections made through it.
 // It has one user at a time: the library runs one call at a time anyway, and so a call can be
@@ -75,9 +81,8 @@ type socket struct {
 	net.Conn
 	patience time.Duration
 	forget   func() bool
-	// reader is just large enough to fetch a packet's header and checksums in one system call.
-	// The packet's data bypasses it, straight into the caller's buffer.
-	reader *bufio.Reader
+	reader   *bufio.Reader
+	received int64
 }
 
 func newSocket(lifetime context.Context, conn net.Conn, patience time.Duration) *socket {
@@ -85,7 +90,7 @@ func newSocket(lifetime context.Context, conn net.Conn, patience time.Duration) 
 		Conn:     conn,
 		patience: patience,
 		forget:   context.AfterFunc(lifetime, func() { _ = conn.Close() }), // its user gets the error
-		reader:   bufio.NewReaderSize(conn, 1024),
+		reader:   bufio.NewReaderSize(conn, smallBuffer),
 	}
 }
 
@@ -94,8 +99,13 @@ func (s *socket) Read(p []byte) (int, error) {
 		if err := s.SetReadDeadline(time.Now().Add(s.patience)); err != nil {
 			return 0, err
 		}
+		if s.received >= largeBuffer && s.reader.Size() < largeBuffer {
+			s.reader = bufio.NewReaderSize(s.Conn, largeBuffer)
+		}
 	}
-	return s.reader.Read(p)
+	n, err := s.reader.Read(p)
+	s.received += int64(n)
+	return n, err
 }
 
 func (s *socket) Write(p []byte) (int, error) {

@@ -6,15 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 )
-
-// writePiece bounds what the library copies into its buffer at once, so that the copy stays in
-// the processor's cache.
-const writePiece = 128 << 10
 
 // hdfsWriter keeps its client until Close, since the client holds the file's lease.
 type hdfsWriter struct {
@@ -23,6 +18,7 @@ type hdfsWriter struct {
 	name   string
 	client *hdfsClient
 	writer *hdfs.FileWriter
+	blocks blockSender
 	ended  error // why there can be no more writes
 }
 
@@ -41,19 +37,20 @@ func (h *hdfsFS) Create(ctx context.Context, name string) (_ io.WriteCloser, err
 	if err != nil {
 		return nil, explain(ctx, "create", h.URL(name), err)
 	}
+	w.blocks = blockSender{file: w.writer, patience: h.pool.patience}
 	return w, nil
 }
 
 func (w *hdfsWriter) Write(p []byte) (written int, err error) {
-	err = w.attempt(func() error {
-		// An empty p gives no piece. It would start a block that can never be closed.
-		for piece := range slices.Chunk(p, writePiece) {
-			n, err := w.writer.Write(piece)
-			if written += n; err != nil {
-				return err
-			}
+	err = w.attempt(func() (err error) {
+		switch {
+		case len(p) == 0: // the library would start a block that can never be closed
+		case isEncrypted(w.writer): // only the library has the key
+			written, err = w.writer.Write(p)
+		default:
+			written, err = w.blocks.Write(p)
 		}
-		return nil
+		return err
 	})
 	return written, err
 }
@@ -69,6 +66,9 @@ func (w *hdfsWriter) Close() error {
 
 // complete asks until the NameNode has heard from the DataNodes about the last block.
 func (w *hdfsWriter) complete() error {
+	if err := w.blocks.endBlock(); err != nil {
+		return err
+	}
 	deadline := time.Now().Add(w.fs.pool.patience)
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if err := w.writer.Close(); !hdfs.IsErrReplicating(err) || time.Now().After(deadline) {
@@ -90,6 +90,7 @@ func (w *hdfsWriter) attempt(step func() error) error {
 	if err := w.client.during(w.ctx, step); err != nil {
 		w.ended = explain(w.ctx, "write", w.fs.URL(w.name), err)
 		w.client.cut()
+		w.blocks.hangUp()
 		_ = w.writer.Abandon() // stops the library's goroutines; it cannot reach the NameNode any more
 		w.client.discard()
 	}

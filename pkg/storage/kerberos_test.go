@@ -78,7 +78,7 @@ func TestKerberisedHDFS(t *testing.T) {
 	})
 }
 
-func TestEachLevelOfProtectionCarriesAnOpenFile(t *testing.T) {
+func TestEachLevelOfProtectionCarriesFilesBothWays(t *testing.T) {
 	for name, properties := range map[string]map[string]string{
 		"authentication": nil,
 		"integrity":      {"hadoop.rpc.protection": "integrity", "dfs.data.transfer.protection": "integrity"},
@@ -87,7 +87,7 @@ func TestEachLevelOfProtectionCarriesAnOpenFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			kdc := testenv.KDC(t)
-			dir := testenv.OwnHDFS(t, devstack.HDFSOptions{KDC: kdc, Properties: properties})
+			dir := testenv.OwnHDFS(t, devstack.HDFSOptions{KDC: kdc, BlockSize: testenv.BlockSize, Properties: properties})
 			t.Setenv("HADOOP_CONF_DIR", dir.Server.ConfDir)
 			p := resolve(t, addUser(t, kdc, "loader", time.Hour), dir.URL())
 			writer, err := dir.Client.Create(p.path("log"))
@@ -96,6 +96,9 @@ func TestEachLevelOfProtectionCarriesAnOpenFile(t *testing.T) {
 			hflush(t, writer, content)
 			require.True(t, content == readAll(t, p.open(t, p.stat(t, "log"))))
 			require.NoError(t, testenv.CloseHDFS(writer))
+
+			blocks := noise(2*testenv.BlockSize + 777)
+			require.True(t, string(blocks) == readAll(t, p.open(t, p.write(t, "blocks", blocks))))
 		})
 	}
 }
