@@ -9,39 +9,29 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/hivetail/hivetail/pkg/ordered"
 	"github.com/hivetail/hivetail/pkg/outdir"
 )
 
 // numberedFile is one output file. Its rows are counted in the bytes that are written, and its
 // first and last IDs are read back from storage, so the check shares nothing with the numbering.
 type numberedFile struct {
-	name   string
-	pieces chan numberedPiece
-
+	name            string
 	size, lastLine  int64 // in bytes
 	rows            int64
 	firstID, lastID int64
 }
 
-func (f *numberedFile) write(ctx context.Context, dir outdir.Dir) error {
+func (f *numberedFile) write(ctx context.Context, dir outdir.Dir, pieces <-chan numberedPiece, ahead lead) error {
 	err := dir.WriteFile(ctx, f.name, func(out io.Writer) error {
-		for {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case p, more := <-f.pieces:
-				if !more {
-					return nil
-				}
-				f.rows += int64(bytes.Count(p.text, []byte("\n")))
-				f.lastLine = f.size + int64(bytes.LastIndexByte(p.text[:len(p.text)-1], '\n')+1)
-				f.size += int64(len(p.text))
-				if _, err := out.Write(p.text); err != nil {
-					return err
-				}
-				p.buffer.Release()
-			}
-		}
+		return ordered.Drain(ctx, pieces, func(p numberedPiece) error {
+			defer ahead.release(p)
+			f.rows += int64(bytes.Count(p.text, []byte("\n")))
+			f.lastLine = f.size + int64(bytes.LastIndexByte(p.text[:len(p.text)-1], '\n')+1)
+			f.size += int64(len(p.text))
+			_, err := out.Write(p.text)
+			return err
+		})
 	})
 	if err != nil {
 		return err

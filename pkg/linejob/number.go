@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/format/codec"
@@ -88,8 +89,10 @@ func (n Number) copyFiles(ctx context.Context, dir outdir.Dir, layout layout, in
 	var files []*numberedFile
 	writers, ctx := errgroup.WithContext(ctx)
 	writers.SetLimit(1 + openFiles)
+	ahead := newLead(max(n.Memory/4, blockBytes))
 	writers.Go(func() error {
 		var current *numberedFile
+		var queue chan numberedPiece // of current
 		err := ordered.Map(ctx, workers(n.Memory),
 			func(ctx context.Context, emit func(piece) error) error {
 				return readPieces(ctx, inputs, n.Progress, emit)
@@ -103,26 +106,44 @@ func (n Number) copyFiles(ctx context.Context, dir outdir.Dir, layout layout, in
 			func(p numberedPiece) error {
 				if current == nil || current.name != names[p.input] {
 					if current != nil {
-						close(current.pieces)
+						close(queue)
 					}
-					file := &numberedFile{name: names[p.input], pieces: make(chan numberedPiece, 2)}
-					current, files = file, append(files, file)
-					writers.Go(func() error { return file.write(ctx, dir) })
+					file, pieces := &numberedFile{name: names[p.input]}, make(chan numberedPiece, ahead.bytes/blockBytes+1)
+					current, queue, files = file, pieces, append(files, file)
+					writers.Go(func() error { return file.write(ctx, dir, pieces, ahead) })
 				}
-				select {
-				case current.pieces <- p:
-					return nil
-				case <-ctx.Done():
-					return ctx.Err()
+				if err := ahead.add(ctx, p); err != nil {
+					return err
 				}
+				return ordered.Send(ctx, queue, p)
 			})
 		if err == nil && current != nil {
-			close(current.pieces)
+			close(queue)
 		}
 		return err
 	})
 	err := writers.Wait()
 	return files, err
+}
+
+// lead bounds how far numbering runs ahead of writing. A file's IDs are known only once the file
+// before it has been read, so this is what lets DataNodes work on two files at once.
+type lead struct {
+	bytes int64
+	taken *semaphore.Weighted
+}
+
+func newLead(bytes int64) lead { return lead{bytes, semaphore.NewWeighted(bytes)} }
+
+func (l lead) weight(p numberedPiece) int64 { return min(int64(cap(p.text)), l.bytes) }
+
+func (l lead) add(ctx context.Context, p numberedPiece) error {
+	return l.taken.Acquire(ctx, l.weight(p))
+}
+
+func (l lead) release(p numberedPiece) {
+	p.buffer.Release()
+	l.taken.Release(l.weight(p))
 }
 
 // files lists the inputs, and the path of each one's copy.

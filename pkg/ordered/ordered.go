@@ -30,10 +30,10 @@ func Map[In, Out any](
 		defer close(results)
 		return produce(ctx, func(in In) error {
 			j := job[In, Out]{in, make(chan Out, 1)}
-			if err := send(ctx, results, j.done); err != nil {
+			if err := Send(ctx, results, j.done); err != nil {
 				return err
 			}
-			return send(ctx, jobs, j)
+			return Send(ctx, jobs, j)
 		})
 	})
 	for worker := range workers {
@@ -67,11 +67,29 @@ func Map[In, Out any](
 	return group.Wait()
 }
 
-func send[T any](ctx context.Context, to chan<- T, value T) error {
+// Send sends a value, unless ctx ends first.
+func Send[T any](ctx context.Context, to chan<- T, value T) error {
 	select {
 	case to <- value:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// Drain passes on what a channel gives until it is closed, consume fails, or ctx ends.
+func Drain[T any](ctx context.Context, from <-chan T, consume func(T) error) error {
+	for {
+		select {
+		case value, ok := <-from:
+			if !ok {
+				return nil
+			}
+			if err := consume(value); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hivetail/hivetail/pkg/ordered"
 	"github.com/hivetail/hivetail/pkg/spill"
 )
 
@@ -32,13 +33,13 @@ func inRanges[T any](ctx context.Context, s *Scratch, q Question, consume func(T
 		defer close(outputs)
 		for _, filter := range s.ranges() {
 			output := make(chan T, rangeBatches)
-			if err := send(ctx, outputs, output); err != nil {
+			if err := ordered.Send(ctx, outputs, output); err != nil {
 				return err
 			}
 			filter.MinCount = q.MinCount
 			group.Go(func() error {
 				err := s.read(ctx, filter, func(stream *Stream) error {
-					return work(stream, func(value T) error { return send(ctx, output, value) })
+					return work(stream, func(value T) error { return ordered.Send(ctx, output, value) })
 				})
 				if err == nil {
 					close(output) // after an error nothing later may be consumed
@@ -50,38 +51,13 @@ func inRanges[T any](ctx context.Context, s *Scratch, q Question, consume func(T
 	})
 	group.Go(func() error {
 		for output := range outputs {
-			if err := drain(ctx, output, consume); err != nil {
+			if err := ordered.Drain(ctx, output, consume); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	return group.Wait()
-}
-
-func send[T any](ctx context.Context, to chan<- T, value T) error {
-	select {
-	case to <- value:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func drain[T any](ctx context.Context, from <-chan T, consume func(T) error) error {
-	for {
-		select {
-		case value, ok := <-from:
-			if !ok {
-				return nil
-			}
-			if err := consume(value); err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 func (s *Scratch) read(ctx context.Context, filter Filter, use func(*Stream) error) error {
