@@ -27,11 +27,17 @@ func pattern(k key) uint64 {
 	return high ^ low
 }
 
-func (f *filter) add(k key) {
-	b, p := f.block(k), pattern(k)
-	for i := range b {
-		b[i] |= 1 << (p & 63)
-		p >>= 6
+func (f *filter) add(keys []key) {
+	for _, k := range keys {
+		b, p := f.block(k), pattern(k)
+		b[0] |= 1 << (p & 63)
+		b[1] |= 1 << (p >> 6 & 63)
+		b[2] |= 1 << (p >> 12 & 63)
+		b[3] |= 1 << (p >> 18 & 63)
+		b[4] |= 1 << (p >> 24 & 63)
+		b[5] |= 1 << (p >> 30 & 63)
+		b[6] |= 1 << (p >> 36 & 63)
+		b[7] |= 1 << (p >> 42 & 63)
 	}
 }
 

@@ -35,73 +35,37 @@ type run struct {
 
 func (r *run) keys() int64 { return r.Bytes / keyBytes }
 
-// cursor passes over sorted keys, in memory or on disk.
-type cursor struct {
-	keys     []key
-	nextPage func() ([]byte, error) // nil in memory
-	decoded  []key
-}
-
-// fill reports whether any keys are left.
-func (c *cursor) fill() (bool, error) {
-	if len(c.keys) > 0 || c.nextPage == nil {
-		return len(c.keys) > 0, nil
-	}
-	page, err := c.nextPage()
-	c.decoded = c.decoded[:0]
-	for i := range len(page) / keyBytes {
-		c.decoded = append(c.decoded, keyAt(page, i))
-	}
-	c.keys = c.decoded
-	return len(c.keys) > 0, err
-}
-
-// merge visits the cursors' keys in order.
-func merge(cursors []*cursor, visit func(key) error) error {
-	for {
-		live := cursors[:0]
-		for _, c := range cursors {
-			more, err := c.fill()
-			if err != nil {
-				return err
-			}
-			if more {
-				live = append(live, c)
-			}
+func (r *run) sorted(view *spill.View) source {
+	nextPage := view.Pages(r.Run, nil)
+	var keys []key
+	return func() ([]key, error) {
+		page, err := nextPage()
+		keys = keys[:0]
+		for i := range len(page) / keyBytes {
+			keys = append(keys, keyAt(page, i))
 		}
-		if cursors = live; len(cursors) == 0 {
-			return nil
-		}
-		for emptied := false; !emptied; {
-			least := cursors[0]
-			for _, c := range cursors[1:] {
-				if c.keys[0].less(least.keys[0]) {
-					least = c
-				}
-			}
-			if err := visit(least.keys[0]); err != nil {
-				return err
-			}
-			least.keys = least.keys[1:]
-			emptied = len(least.keys) == 0
-		}
+		return keys, err
 	}
 }
 
-// write fills the run, and its filter if it has one, with the cursors' keys.
-func (r *run) write(batch *spill.Batch, cursors []*cursor) error {
+// write fills the run, and its filter if it has one, with the sources' keys.
+func (r *run) write(batch *spill.Batch, sources []source) error {
 	page := make([]byte, 0, spill.PageBytes)
 	endPage := func() error {
 		full := page
 		page = page[:0]
 		return batch.Add(&r.Run, full[len(full)-keyBytes:], full)
 	}
-	err := merge(cursors, func(k key) error {
+	err := merge(sources, func(keys []key) error {
 		if r.filter.built() {
-			r.filter.add(k)
+			r.filter.add(keys)
 		}
-		if page = k.append(page); len(page) == cap(page) {
-			return endPage()
+		for _, k := range keys {
+			if page = k.append(page); len(page) == cap(page) {
+				if err := endPage(); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	})

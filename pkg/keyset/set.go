@@ -15,6 +15,8 @@ const (
 	fanIn = 3
 	// readCost is how many keys can be put into a filter in the time of one read from a run.
 	readCost = 256
+	// Runs that together exceed this part of the budget take too long to merge while rows wait.
+	promptShare = 16
 )
 
 // Set is for one goroutine at a time. It must be closed, and after an error it is good for nothing
@@ -24,6 +26,11 @@ type Set struct {
 	table table
 	runs  []*run // oldest first
 	added bool   // since the last Flush
+
+	merger *merger // nil unless runs are being merged
+	// mergeDue says that the last Flush left runs to merge, which can be read once its batch is in.
+	mergeDue bool
+	filtered int64 // the keys for which it has asked the space for filters
 }
 
 // New returns a set that holds the runs which an earlier set's Runs listed, if any.
@@ -40,18 +47,22 @@ func (s *Set) Add(sums []fingerprint.Sum, fresh []int32) ([]int32, error) {
 	s.added = true
 	wanted := all(len(sums))
 	if len(s.runs) > 0 {
+		if err := s.tendMerge(); err != nil {
+			return fresh, err
+		}
 		if err := s.strikeSpilled(sums, wanted); err != nil {
 			return fresh, err
 		}
 	}
 	s.table.add(sums, wanted)
-	fresh = slices.Grow(fresh, len(sums))
+	n := len(fresh)
+	fresh = slices.Grow(fresh, len(sums))[:n+len(sums)]
 	for i, w := range wanted {
-		if w {
-			fresh = append(fresh, int32(i))
+		if fresh[n] = int32(i); w {
+			n++
 		}
 	}
-	return fresh, nil
+	return fresh[:n], nil
 }
 
 // Restore adds sums that Add once called fresh, without looking for them on disk.
@@ -105,21 +116,24 @@ func (s *Set) strikeSpilled(sums []fingerprint.Sum, wanted []bool) error {
 }
 
 func (s *Set) buildFilter(r *run, view *spill.View) error {
-	r.filter, r.reads = newFilter(r.keys(), s.bitsPerKey()), 0
-	return merge([]*cursor{{nextPage: view.Pages(r.Run, nil)}}, func(k key) error {
-		r.filter.add(k)
+	r.filter, r.reads = newFilter(r.keys(), s.bitsPerKey(s.Len())), 0
+	return merge([]source{r.sorted(view)}, func(keys []key) error {
+		r.filter.add(keys)
 		return nil
 	})
 }
 
-// bitsPerKey sizes filters so that they leave a good third of the budget to tables.
-func (s *Set) bitsPerKey() float64 {
-	return min(filterBits, float64(s.space.Limit())*0.6*8/float64(s.Len()))
+// bitsPerKey asks for filters for so many keys in all. It sizes them so that those of all the store's
+// sets leave a good third of the budget to tables.
+func (s *Set) bitsPerKey(keys int64) float64 {
+	all := s.space.AddFiltered(keys - s.filtered)
+	s.filtered = keys
+	return min(filterBits, float64(s.space.Limit())*0.6*8/float64(max(all, 1)))
 }
 
 // Len is the number of keys.
 func (s *Set) Len() int64 {
-	n := int64(s.table.len())
+	n := int64(s.table.used)
 	for _, r := range s.runs {
 		n += r.keys()
 	}
@@ -129,6 +143,9 @@ func (s *Set) Len() int64 {
 // Bytes is the memory to set aside for the set.
 func (s *Set) Bytes() int64 {
 	n := s.table.bytes()
+	if s.table.used > maxTableKeys {
+		n += s.space.Limit() // which brings a Flush
+	}
 	for _, r := range s.runs {
 		n += r.filter.blocks.bytes()
 	}
@@ -147,25 +164,37 @@ func (s *Set) Runs() []spill.Run {
 // Flush moves the keys in memory to a run, and may merge older runs into it. It frees the filters
 // too, unless Add has been called since the last Flush.
 func (s *Set) Flush(batch *spill.Batch) error {
-	inUse, bitsPerKey := s.added, s.bitsPerKey()
-	s.added = false
-	var sizes []int64
+	if err := s.endMerge(); err != nil {
+		return err
+	}
+	defer s.table.free()
+	inUse, filtered := s.added, int64(0)
+	if s.added = false; inUse {
+		filtered = s.Len()
+	}
+	bitsPerKey := s.bitsPerKey(filtered)
 	for _, r := range s.runs {
-		sizes = append(sizes, r.keys())
-		// A filter sized when the set was much smaller is built again, in today's proportion.
+		// A filter sized when the sets were much smaller is built again, in today's proportion.
 		if !inUse || float64(r.filter.blocks.bytes()*8) > 1.2*bitsPerKey*float64(r.keys())+512 {
 			r.filter.blocks.free()
 			r.reads = 0
 		}
 	}
-	keys := int64(s.table.len())
+	keys := int64(s.table.used)
 	if keys == 0 {
-		s.table.free()
 		return nil
 	}
-	cursors := []*cursor{{keys: s.table.sort()}}
-	defer s.table.free()
-	from := spill.MergeFrom(append(sizes, keys), fanIn)
+	sizes := append(s.sizes(), keys)
+	from := spill.MergeFrom(sizes, fanIn)
+	var older int64
+	for _, r := range s.runs[from:] {
+		older += r.Bytes
+	}
+	// A set that is only being restored has no Add to start a merger, and no rows that wait.
+	if s.mergeDue = inUse && older > s.space.Limit()/promptShare; s.mergeDue {
+		from = len(s.runs)
+	}
+	var sources []source
 	if from < len(s.runs) {
 		view, err := s.space.View()
 		if err != nil {
@@ -175,7 +204,7 @@ func (s *Set) Flush(batch *spill.Batch) error {
 		for _, r := range s.runs[from:] {
 			r.filter.blocks.free()
 			keys += r.keys()
-			cursors = append(cursors, &cursor{nextPage: view.Pages(r.Run, nil)})
+			sources = append(sources, r.sorted(view))
 		}
 	}
 	merged := &run{Run: batch.NewRun()}
@@ -183,11 +212,24 @@ func (s *Set) Flush(batch *spill.Batch) error {
 		merged.filter = newFilter(keys, bitsPerKey)
 	}
 	s.runs = append(s.runs[:from], merged)
-	return merged.write(batch, cursors)
+	return merged.write(batch, append(sources, s.table.sorted()))
+}
+
+func (s *Set) sizes() []int64 {
+	sizes := make([]int64, len(s.runs))
+	for i, r := range s.runs {
+		sizes[i] = r.keys()
+	}
+	return sizes
 }
 
 // Close frees the set's memory. Its runs stay until the space is pruned.
 func (s *Set) Close() {
+	if s.merger != nil {
+		s.merger.cancel()
+		_ = s.endMerge() // the runs that it read are all still there
+	}
+	s.bitsPerKey(0)
 	s.table.free()
 	for _, r := range s.runs {
 		r.filter.blocks.free()

@@ -58,6 +58,25 @@ func TestSetAgreesWithAMap(t *testing.T) {
 	})
 }
 
+func TestKeysThatCrowdTheLastBucketAreAllSpilled(t *testing.T) {
+	store := spill.Temporary(1 << 20)
+	defer func() { require.NoError(t, store.Close()) }()
+	space := store.Space("keys")
+	set := keyset.New(space, nil)
+	defer set.Close()
+	sums := make([]fingerprint.Sum, 2000)
+	for i := range sums {
+		sums[i] = fingerprint.Sum{math.MaxUint64 - uint64(i), 0}
+	}
+	fresh, err := set.Add(sums, nil)
+	require.NoError(t, err)
+	require.Len(t, fresh, len(sums))
+	require.NoError(t, space.Write(func(b *spill.Batch) ([]byte, error) { return nil, set.Flush(b) }))
+	fresh, err = set.Add(sums, nil)
+	require.NoError(t, err)
+	require.Empty(t, fresh)
+}
+
 // countFresh offers the sums 0 to distinct, and again every twentieth, and counts the fresh ones.
 func countFresh(t testing.TB, set *keyset.Scratch, distinct uint64) (count uint64) {
 	sums, fresh := make([]fingerprint.Sum, 0, 1<<15), []int32(nil)
@@ -89,5 +108,15 @@ func BenchmarkFourMillionKeys(b *testing.B) {
 		set := keyset.NewScratch(spill.Temporary(400<<20), "keys")
 		require.EqualValues(b, 4_000_000, countFresh(b, set, 4_000_000))
 		set.Close()
+	}
+}
+
+func BenchmarkKeysTenTimesTheBudget(b *testing.B) {
+	for b.Loop() {
+		store := spill.Temporary(32 << 20)
+		set := keyset.NewScratch(store, "keys")
+		require.EqualValues(b, 20_000_000, countFresh(b, set, 20_000_000))
+		set.Close()
+		require.NoError(b, store.Close())
 	}
 }

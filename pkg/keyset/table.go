@@ -13,9 +13,14 @@ type key struct{ high, low uint64 }
 // row's shard.
 func keyOf(s fingerprint.Sum) key { return key{s[0] + s[1]*0x9e3779b97f4a7c15, s[1]} }
 
-func (k key) less(other key) bool {
-	return k.high < other.high || k.high == other.high && k.low < other.low
+// before is 1 if k is less than other, and else 0.
+func (k key) before(other key) uint64 {
+	_, borrow := bits.Sub64(k.low, other.low, 0)
+	_, borrow = bits.Sub64(k.high, other.high, borrow)
+	return borrow
 }
+
+func (k key) less(other key) bool { return k.before(other) != 0 }
 
 // scale maps a hash to one of n places, keeping the order of hashes.
 func scale(hash uint64, n int) int {
@@ -23,121 +28,189 @@ func scale(hash uint64, n int) int {
 	return int(place)
 }
 
-// lookAhead is how many probes have their cache lines fetched together.
-const lookAhead = 64
+const (
+	// lookAhead is how many probes have their cache lines fetched together.
+	lookAhead = 64
+	chunkKeys = mappedBytes / keyBytes
+	// maxTableKeys leaves a wide margin to the highest place that a bucket can name.
+	maxTableKeys = 1 << 31
 
-// table is a hash table with linear probing. A key's home follows the order of keys, so the slots
-// are nearly sorted: growing and sorting both pass over them once, in order.
+	bucketSlots = 6
+	bucketLoad  = 4 // keys for each bucket, at most
+	tagBits     = 10
+	tagMask     = 1<<tagBits - 1
+	countShift  = bucketSlots * tagBits
+	tagOnes     = (1<<countShift - 1) / tagMask // the lowest bit of every tag
+)
+
+// bucket names the places of a few keys. A new key is nearly always told from them by one word, with
+// no branch that the processor could guess wrong.
+type bucket struct {
+	tags   uint64 // some bits of each key, and above them the number of keys
+	places [bucketSlots]uint32
+}
+
+func (b *bucket) len() int { return int(b.tags >> countShift) }
+
+// matches has a bit in each tag that is the key's, and seldom in another.
+func (b *bucket) matches(k key) uint64 {
+	differences := b.tags ^ k.high&tagMask*tagOnes
+	return (differences - tagOnes) &^ differences & (tagOnes << (tagBits - 1))
+}
+
+func (b *bucket) put(k key, place int) {
+	n := b.len()
+	b.places[n] = uint32(place)
+	b.tags += 1<<countShift + k.high&tagMask<<(n*tagBits&63)
+}
+
+// table keeps keys in the order of their arrival, where they never move, behind a hash index. Only
+// the index is probed at random and made anew to grow, and it is the smaller part. A key's bucket
+// follows the order of keys, and a full bucket overflows into the next.
 type table struct {
-	slots   array[key] // the zero key marks a free slot
+	chunks  []array[key] // of chunkKeys each, but the first starts small
+	index   array[bucket]
 	used    int
-	hasZero bool
 	fetched uint64 // keeps the compiler from dropping the loads that fetch ahead
 }
 
-// reserve makes room for n more keys, at a load of three quarters at most.
+func (t *table) at(place uint32) *key { return &t.chunks[place/chunkKeys].values[place%chunkKeys] }
+
+// reserve makes room for n more keys.
 func (t *table) reserve(n int) {
-	need := (t.used+n)*4/3 + 1
-	if need <= len(t.slots.values) {
-		return
+	need := t.used + n
+	if t.chunks == nil {
+		t.chunks = make([]array[key], 1)
 	}
-	old := t.slots
-	t.slots = newArray[key](1 << bits.Len(uint(need-1)))
-	for _, k := range old.values {
-		if k != (key{}) {
-			*t.find(k) = k
-		}
+	if first := t.chunks[0]; len(first.values) < min(need, chunkKeys) {
+		t.chunks[0] = newArray[key](min(max(need, 2*len(first.values)), chunkKeys))
+		copy(t.chunks[0].values, first.values)
 	}
-	old.free()
+	for len(t.chunks)*chunkKeys < need {
+		t.chunks = append(t.chunks, newArray[key](chunkKeys))
+	}
+	if need > len(t.index.values)*bucketLoad {
+		t.reindex(1 << bits.Len(uint((need-1)/bucketLoad)))
+	}
 }
 
-// find returns the slot that holds k, or else the free one where it belongs.
-func (t *table) find(k key) *key {
-	slots := t.slots.values
-	for i := scale(k.high, len(slots)); ; i = (i + 1) & (len(slots) - 1) {
-		if slot := &slots[i]; *slot == k || slot.high|slot.low == 0 {
-			return slot
+func (t *table) reindex(size int) {
+	t.index.free()
+	t.index = newArray[bucket](size)
+	buckets := t.index.values
+	for start := 0; start < t.used; start += lookAhead {
+		group := t.chunks[start/chunkKeys].values[start%chunkKeys:][:min(lookAhead, t.used-start)]
+		t.fetch(group)
+		for i, k := range group {
+			b := scale(k.high, size)
+			for buckets[b].len() == bucketSlots {
+				b = (b + 1) & (size - 1)
+			}
+			buckets[b].put(k, start+i)
 		}
 	}
+}
+
+// fetch loads the keys' buckets. The loads depend on nothing, so their cache misses overlap.
+func (t *table) fetch(keys []key) {
+	buckets, fetched := t.index.values, uint64(0)
+	for _, k := range keys {
+		fetched += buckets[scale(k.high, len(buckets))].tags
+	}
+	t.fetched = fetched
 }
 
 // add inserts the sums whose wanted is true, and clears it for those already there.
 func (t *table) add(sums []fingerprint.Sum, wanted []bool) {
-	t.reserve(len(sums))
-	slots := t.slots.values
+	var keys [lookAhead]key
 	for start := 0; start < len(sums); start += lookAhead {
-		group := sums[start:min(start+lookAhead, len(sums))]
-		// These loads depend on nothing, so the processor overlaps their cache misses.
-		var fetched uint64
-		for _, s := range group {
-			fetched += slots[scale(keyOf(s).high, len(slots))].high
+		group := keys[:min(lookAhead, len(sums)-start)]
+		for i := range group {
+			group[i] = keyOf(sums[start+i])
 		}
-		t.fetched = fetched
-		for i, s := range group {
-			if !wanted[start+i] {
-				continue
-			}
-			k := keyOf(s)
-			if k == (key{}) {
-				wanted[start+i], t.hasZero = !t.hasZero, true
-			} else if slot := t.find(k); *slot == k {
+		t.reserve(len(group))
+		t.fetch(group)
+		for i, k := range group {
+			if wanted[start+i] && !t.insert(k) {
 				wanted[start+i] = false
-			} else {
-				*slot = k
-				t.used++
 			}
 		}
 	}
 }
 
-func (t *table) len() int {
-	if t.hasZero {
-		return t.used + 1
+// insert reports whether the key is new.
+func (t *table) insert(k key) bool {
+	buckets := t.index.values
+	for i := scale(k.high, len(buckets)); ; i = (i + 1) & (len(buckets) - 1) {
+		b := &buckets[i]
+		for found := b.matches(k); found != 0; found &= found - 1 {
+			if slot := bits.TrailingZeros64(found) / tagBits; slot < b.len() && *t.at(b.places[slot]) == k {
+				return false
+			}
+		}
+		if b.len() < bucketSlots {
+			b.put(k, t.used)
+			*t.at(uint32(t.used)) = k
+			t.used++
+			return true
+		}
 	}
-	return t.used
 }
 
-// bytes counts the next table too once it is nearly due, since no spill can come between.
+// bytes counts the next index once it is nearly due, since no spill can come between.
 func (t *table) bytes() int64 {
-	if t.used > len(t.slots.values)*5/8 {
-		return 3 * t.slots.bytes()
+	n := t.index.bytes()
+	if t.used > len(t.index.values)*bucketLoad*15/16 {
+		n *= 2
 	}
-	return t.slots.bytes()
+	if len(t.chunks) > 0 {
+		n += int64(len(t.chunks)) * t.chunks[0].bytes()
+	}
+	return n
 }
 
-// sort returns the keys in order, in the table's own memory. Only free may follow.
-func (t *table) sort() []key {
-	slots := t.slots.values
-	keys := slots[:0]
-	insert := func(k key) {
-		i := len(keys)
-		keys = keys[:i+1]
+func (t *table) sorted() source {
+	const atOnce = 1024
+	var keys, wrapped []key
+	var places []uint32
+	buckets, next := t.index.values, 0
+	return func() ([]key, error) {
+		for keys = keys[:0]; len(keys) == 0 && next < len(buckets); {
+			// No key overflows past a bucket with room, so all later keys are greater.
+			for places = places[:0]; next < len(buckets) && (len(places) < atOnce || buckets[next-1].len() == bucketSlots); next++ {
+				b := &buckets[next]
+				places = append(places, b.places[:]...)[:len(places)+b.len()]
+			}
+			for _, place := range places {
+				keys = append(keys, *t.at(place))
+			}
+			if next == len(buckets) {
+				keys = append(keys, wrapped...)
+			}
+			insertionSort(keys)
+			// The first buckets also hold what overflowed from the last.
+			for len(keys) > 0 && scale(keys[len(keys)-1].high, len(buckets)) >= next {
+				keys, wrapped = keys[:len(keys)-1], append(wrapped, keys[len(keys)-1])
+			}
+		}
+		return keys, nil
+	}
+}
+
+// insertionSort suits keys that each lie near their place.
+func insertionSort(keys []key) {
+	for i, k := range keys {
 		for ; i > 0 && k.less(keys[i-1]); i-- {
 			keys[i] = keys[i-1]
 		}
 		keys[i] = k
 	}
-	var wrapped []key // probed past the last slot
-	for i, k := range slots {
-		switch {
-		case k == key{}:
-			if t.hasZero {
-				insert(k)
-				t.hasZero = false
-			}
-		case scale(k.high, len(slots)) > i:
-			wrapped = append(wrapped, k)
-		default:
-			insert(k)
-		}
-	}
-	for _, k := range wrapped {
-		insert(k)
-	}
-	return keys
 }
 
 func (t *table) free() {
-	t.slots.free()
+	for i := range t.chunks {
+		t.chunks[i].free()
+	}
+	t.index.free()
 	*t = table{}
 }

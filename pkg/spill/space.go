@@ -28,6 +28,7 @@ type Space struct {
 	store  *Store
 	prefix []byte
 	lastID uint64
+	held   []uint64 // see Hold
 }
 
 // Space returns the space of that name, which holds no NUL. A user of a store that is not
@@ -38,6 +39,22 @@ func (s *Store) Space(name string) *Space {
 
 // Limit is the store's memory budget.
 func (s *Space) Limit() int64 { return s.store.limit }
+
+// AddFiltered counts keys that want a filter in memory, and returns their number in the whole store.
+func (s *Space) AddFiltered(keys int64) int64 { return s.store.filtered.Add(keys) }
+
+// Hold starts a run that another goroutine may Write while the space is in use. Prune spares it
+// until Release.
+func (s *Space) Hold() Run {
+	s.lastID++
+	s.held = append(s.held, s.lastID)
+	return Run{ID: s.lastID}
+}
+
+// Release ends a Hold.
+func (s *Space) Release(run Run) {
+	s.held = slices.DeleteFunc(s.held, func(id uint64) bool { return id == run.ID })
+}
 
 func (s *Space) manifestKey() []byte { return append(slices.Clip(s.prefix), 'm') }
 
@@ -107,7 +124,7 @@ func (s *Space) Prune(live []Run) (err error) {
 	}
 	defer func() { err = s.store.failure(errors.Join(err, pages.Close())) }()
 
-	ids := []uint64{math.MaxUint64}
+	ids := append([]uint64{math.MaxUint64}, s.held...)
 	for _, r := range live {
 		ids = append(ids, r.ID)
 		s.lastID = max(s.lastID, r.ID)

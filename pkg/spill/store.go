@@ -25,6 +25,7 @@ type Store struct {
 	limit     int64
 	used      atomic.Int64
 	inFlight  atomic.Int64
+	filtered  atomic.Int64
 	files     atomic.Int64 // numbers the tables being written
 
 	accountsMu sync.Mutex
