@@ -1,6 +1,10 @@
 package keyset
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/hivetail/hivetail/pkg/fingerprint"
+)
 
 // filterBits for each key give about one false hit in two hundred.
 const filterBits = 13
@@ -10,10 +14,13 @@ type block [8]uint64
 
 // filter tells of most absent keys that they are not in a run. Its blocks are in the order of the
 // keys, so filling it from a run touches memory in order.
-type filter struct{ blocks array[block] }
+type filter struct {
+	blocks  array[block]
+	fetched uint64 // as the table's
+}
 
 func newFilter(keys int64, bitsPerKey float64) filter {
-	return filter{newArray[block](int(float64(keys)*bitsPerKey/512) + 1)}
+	return filter{blocks: newArray[block](int(float64(keys)*bitsPerKey/512) + 1)}
 }
 
 func (f *filter) built() bool { return f.blocks.values != nil }
@@ -39,6 +46,32 @@ func (f *filter) add(keys []key) {
 		b[6] |= 1 << (p >> 36 & 63)
 		b[7] |= 1 << (p >> 42 & 63)
 	}
+}
+
+// candidate is a key that may be in a run, and its index among those asked for.
+type candidate struct {
+	key
+	row int
+}
+
+// sift appends the wanted sums that may be in the run: all of them, if the filter is not built.
+func (f *filter) sift(candidates []candidate, sums []fingerprint.Sum, wanted []bool) []candidate {
+	for start := 0; start < len(sums); start += lookAhead {
+		group := sums[start:min(start+lookAhead, len(sums))]
+		if f.built() {
+			var fetched uint64
+			for _, s := range group {
+				fetched += f.block(keyOf(s))[0]
+			}
+			f.fetched = fetched
+		}
+		for i, s := range group {
+			if k := keyOf(s); (!f.built() || f.mayHave(k)) && wanted[start+i] {
+				candidates = append(candidates, candidate{k, start + i})
+			}
+		}
+	}
+	return candidates
 }
 
 func (f *filter) mayHave(k key) bool {

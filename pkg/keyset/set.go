@@ -77,10 +77,6 @@ func (s *Set) strikeSpilled(sums []fingerprint.Sum, wanted []bool) error {
 		return err
 	}
 	defer view.Close()
-	type candidate struct {
-		key
-		row int
-	}
 	var candidates []candidate
 	var encoded []byte
 	for _, r := range s.runs {
@@ -91,12 +87,7 @@ func (s *Set) strikeSpilled(sums []fingerprint.Sum, wanted []bool) error {
 				return err
 			}
 		}
-		candidates = candidates[:0]
-		for row, sum := range sums {
-			if k := keyOf(sum); wanted[row] && (!r.filter.built() || r.filter.mayHave(k)) {
-				candidates = append(candidates, candidate{k, row})
-			}
-		}
+		candidates = r.filter.sift(candidates[:0], sums, wanted)
 		slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.high, b.high) })
 		var page []byte
 		for _, c := range candidates {

@@ -81,8 +81,12 @@ func (b *Batch) set(key, value []byte) error {
 			file = unsynced{file}
 		}
 		b.written = 0
+		// A page is found by its last key. An index that named a higher one, as it does by default to save
+		// bytes, would send most lookups to the page before theirs first.
+		exact := *sstable.DefaultComparer
+		exact.Separator = func(dst, last, _ []byte) []byte { return append(dst, last...) }
 		b.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), sstable.WriterOptions{
-			TableFormat: db.TableFormat(), Compression: sstable.NoCompression,
+			TableFormat: db.TableFormat(), Compression: sstable.NoCompression, Comparer: &exact,
 		})
 	}
 	b.written += len(value)

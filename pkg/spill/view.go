@@ -8,9 +8,9 @@ import (
 
 // View reads the runs that a space held when the view was made, from one goroutine at a time.
 type View struct {
-	space *Space
-	pages *pebble.Iterator
-	key   []byte
+	space      *Space
+	pages      *pebble.Iterator
+	key, limit []byte
 }
 
 // View is for a space that has runs.
@@ -32,7 +32,9 @@ func (v *View) Page(run Run, from []byte) (page, last []byte, err error) {
 	v.key = v.space.appendRunKey(v.key[:0], run.ID)
 	prefix := len(v.key)
 	v.key = append(v.key, from...)
-	if !v.pages.SeekGE(v.key) || !bytes.HasPrefix(v.pages.Key(), v.key[:prefix]) {
+	// Without a limit, Pebble would step through the next few pages before it tried its index.
+	v.limit = v.space.appendRunKey(v.limit[:0], run.ID+1)
+	if v.pages.SeekGEWithLimit(v.key, v.limit) != pebble.IterValid || !bytes.HasPrefix(v.pages.Key(), v.key[:prefix]) {
 		return nil, nil, v.space.store.failure(v.pages.Error())
 	}
 	page, err = v.pages.ValueAndErr()
