@@ -21,6 +21,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/sequence"
 	"github.com/hivetail/hivetail/pkg/spill"
 	"github.com/hivetail/hivetail/pkg/storage"
+	"github.com/hivetail/hivetail/pkg/target"
 	"github.com/hivetail/hivetail/pkg/topics"
 	"github.com/hivetail/hivetail/pkg/warehouse"
 	"github.com/hivetail/hivetail/services/dedup"
@@ -72,6 +73,7 @@ type Node struct {
 	env        warehouse.Env
 	store      *spill.Store
 	shared     *ingest.Shared
+	allowance  *target.Allowance
 	home       *home  // nil for a Loader or Visitor
 	url        string // at which other processes reach this one's API
 
@@ -82,6 +84,9 @@ type Node struct {
 func New(o Options) (*Node, error) {
 	c := o.Config
 	n := &Node{Options: o, shared: ingest.NewShared(int64(c.Memory) / 4)}
+	if n.allowance = target.NewAllowance(int64(c.Memory) / 8); o.Role == Sink {
+		n.allowance = target.NewAllowance(int64(c.Memory) / 3)
+	}
 	chosen := c.Pipelines
 	if o.Pipeline != "" {
 		only, err := c.Pipeline(o.Pipeline)

@@ -23,7 +23,7 @@ import (
 )
 
 func (n *Node) targetOptions(p *config.Pipeline, source *hive.Table) target.Options {
-	return target.Options{Client: n.clickhouse, Pipeline: p, Table: source, Location: source.Storage.Location}
+	return target.Options{Client: n.clickhouse, Pipeline: p, Table: source, Location: source.Storage.Location, Allowance: n.allowance}
 }
 
 // targetOf prepares the table that a manifest was written for.

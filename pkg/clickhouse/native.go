@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -13,12 +14,24 @@ import (
 	"github.com/hivetail/hivetail/pkg/column"
 )
 
-// Block is rows in ClickHouse's Native format, which the server reads in a fraction of the time that
-// it takes over Arrow. A stream is blocks end to end. Each block names its own types, and the server
-// casts them to the table's.
-type Block []byte
+// Native writes ClickHouse's Native format, which the server reads in a fraction of the time that it
+// takes over Arrow. A stream is blocks end to end. Each block names its own types, and the server casts
+// them to the table's.
+type Native struct {
+	to     io.Writer
+	buffer column.Vector[byte]
+	err    error
 
-// NativeTakes reports whether Block.Column can carry an Arrow type into a ClickHouse type.
+	touched byte // keeps the compiler from dropping reads that only fill the cache
+}
+
+// stretch is about how many bytes are written at a time: they stay in the processor's cache.
+const stretch = 256 << 10
+
+// NewNative starts a stream.
+func NewNative(to io.Writer) *Native { return &Native{to: to} }
+
+// NativeTakes reports whether Native.Column can carry an Arrow type into a ClickHouse type.
 func NativeTakes(from arrow.DataType, to chtype.Type) bool {
 	switch id := from.ID(); {
 	case id == arrow.BOOL || arrow.IsInteger(id):
@@ -38,40 +51,60 @@ func NativeTakes(from arrow.DataType, to chtype.Type) bool {
 }
 
 // Begin starts a block, which must have at least one row.
-func (b Block) Begin(columns, rows int) Block {
-	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(columns)), uint64(rows))
+func (n *Native) Begin(columns, rows int) {
+	n.buffer.Reserve(2 * stretch)
+	n.number(columns)
+	n.number(rows)
 }
 
-// Column adds some rows of an array whose type NativeTakes, in the order given.
-func (b Block) Column(name string, a arrow.Array, rows []int32) Block {
+// Column adds some rows of an array whose type NativeTakes, in the order given. A dictionary must
+// repeat no entry.
+func (n *Native) Column(name string, a arrow.Array, rows []int32) {
 	wire := wireType(a.DataType())
 	if a.NullN() > 0 {
 		wire = "Nullable(" + wire + ")"
 	}
-	b = b.text([]byte(name))
-	if dictionary, ok := a.(*array.Dictionary); ok {
-		return b.text([]byte("LowCardinality("+wire+")")).dictionary(dictionary, rows)
+	n.text([]byte(name))
+	// The server looks up every entry, which pays only if it is used often.
+	if dictionary, ok := a.(*array.Dictionary); ok && dictionary.Dictionary().Len() <= len(rows)/2 {
+		n.text([]byte("LowCardinality(" + wire + ")"))
+		n.dictionary(dictionary, rows)
+		return
 	}
-	b = b.text([]byte(wire))
+	n.text([]byte(wire))
 	if a.NullN() > 0 {
-		for _, row := range rows {
-			b = append(b, byteOf(a.IsNull(int(row))))
-		}
+		n.flags(rows, a.IsNull)
 	}
 	switch a := a.(type) {
 	case *array.Boolean:
-		for _, row := range rows {
-			b = append(b, byteOf(a.Value(int(row))))
-		}
-		return b
-	case *array.String, *array.Binary:
-		text := column.TextOf(a)
-		for _, row := range rows {
-			b = b.text(text.Entry(int(row)))
-		}
-		return b
+		n.flags(rows, a.Value)
+	case *array.String, *array.Binary, *array.Dictionary:
+		n.texts(column.TextOf(a), rows)
+	default:
+		n.fixed(a, rows)
 	}
-	return b.fixed(a, rows)
+}
+
+// End follows a block's last column, and returns the first error in writing.
+func (n *Native) End() error {
+	n.flush()
+	n.buffer.Release()
+	return n.err
+}
+
+func (n *Native) flush() {
+	if n.err == nil {
+		_, n.err = n.to.Write(n.buffer.Items)
+	}
+	n.buffer.Resize(0)
+}
+
+// room returns the next size bytes of the stream, for the caller to fill.
+func (n *Native) room(size int) []byte {
+	if len(n.buffer.Items) >= stretch {
+		n.flush()
+	}
+	return n.buffer.Extend(size)
 }
 
 func wireType(t arrow.DataType) string {
@@ -105,28 +138,83 @@ func byteOf(set bool) byte {
 	return 0
 }
 
-func (b Block) text(value []byte) Block {
-	return append(binary.AppendUvarint(b, uint64(len(value))), value...)
+func (n *Native) number(value int) {
+	var encoded [binary.MaxVarintLen64]byte
+	size := binary.PutUvarint(encoded[:], uint64(value))
+	copy(n.room(size), encoded[:size])
 }
 
-func (b Block) fixed(a arrow.Array, rows []int32) Block {
-	width, start := widthOf(a.DataType()), len(b)
-	taken := column.Take(a, rows)
-	defer taken.Release()
-	b = append(b, column.Fixed(taken.Data(), width)...)
-	if a.NullN() > 0 {
-		// Whatever lies under a NULL might overflow in the server's cast.
+func (n *Native) text(value []byte) {
+	n.number(len(value))
+	copy(n.room(len(value)), value)
+}
+
+func (n *Native) flags(rows []int32, isSet func(row int) bool) {
+	for rows := range slices.Chunk(rows, stretch) {
+		flags := n.room(len(rows))
 		for i, row := range rows {
-			if a.IsNull(int(row)) {
-				clear(b[start+i*width:][:width])
+			flags[i] = byteOf(isSet(int(row)))
+		}
+	}
+}
+
+// texts finds and touches many values before it copies any, so that their cache misses overlap.
+func (n *Native) texts(text column.Text, rows []int32) {
+	const short, many = 48, 256
+	var bounds [many][2]int32
+	for rows := range slices.Chunk(rows, many) {
+		for i, entry := range rows {
+			if text.Indexes != nil {
+				entry = text.Indexes[entry]
+			}
+			bounds[i] = [2]int32(text.Offsets[entry:])
+		}
+		var touched byte
+		for _, b := range bounds[:len(rows)] {
+			if b[1] > b[0] {
+				touched |= text.Data[b[0]] | text.Data[b[1]-1]
+			}
+		}
+		n.touched = touched
+		for rest := bounds[:len(rows)]; len(rest) > 0; {
+			// A short value is copied by one fixed move, with whatever follows it.
+			out := n.room(len(rest) * (1 + short))
+			for ; len(rest) > 0; rest = rest[1:] {
+				start, length := int(rest[0][0]), rest[0][1]-rest[0][0]
+				if length > short || start+short > len(text.Data) {
+					break
+				}
+				value := [short]byte(text.Data[start:])
+				out[0], *(*[short]byte)(out[1:]) = byte(length), value
+				out = out[1+length:]
+			}
+			n.buffer.Items = n.buffer.Items[:len(n.buffer.Items)-len(out)]
+			for ; len(rest) > 0 && (rest[0][1]-rest[0][0] > short || int(rest[0][0])+short > len(text.Data)); rest = rest[1:] {
+				n.text(text.Data[rest[0][0]:rest[0][1]])
 			}
 		}
 	}
-	return b
+}
+
+func (n *Native) fixed(a arrow.Array, rows []int32) {
+	width := widthOf(a.DataType())
+	for rows := range slices.Chunk(rows, stretch/width) {
+		taken, out := column.Take(a, rows), n.room(len(rows)*width)
+		copy(out, column.Fixed(taken.Data(), width))
+		if taken.NullN() > 0 {
+			// Whatever lies under a NULL might overflow in the server's cast.
+			for i := range rows {
+				if taken.IsNull(i) {
+					clear(out[i*width:][:width])
+				}
+			}
+		}
+		taken.Release()
+	}
 }
 
 // dictionary writes a LowCardinality column. If it is Nullable, its entry 0 stands for NULL.
-func (b Block) dictionary(a *array.Dictionary, rows []int32) Block {
+func (n *Native) dictionary(a *array.Dictionary, rows []int32) {
 	const version, ownEntries = 1, 1<<9 | 1<<10
 	text, first := column.TextOf(a), int32(byteOf(a.NullN() > 0))
 	entries, logWidth := text.Entries()+int(first), 2
@@ -135,26 +223,39 @@ func (b Block) dictionary(a *array.Dictionary, rows []int32) Block {
 	} else if entries <= math.MaxUint16 {
 		logWidth = 1
 	}
-	order := binary.LittleEndian
-	b = order.AppendUint64(order.AppendUint64(order.AppendUint64(b, version), uint64(ownEntries|logWidth)), uint64(entries))
+	word := func(value int) { binary.LittleEndian.PutUint64(n.room(8), uint64(value)) }
+	word(version)
+	word(ownEntries | logWidth)
+	word(entries)
 	if first > 0 {
-		b = b.text(nil)
+		n.text(nil)
 	}
 	for i := range text.Entries() {
-		b = b.text(text.Entry(i))
+		n.text(text.Entry(i))
 	}
-	b = order.AppendUint64(b, uint64(len(rows)))
+	word(len(rows))
+	switch logWidth {
+	case 0:
+		indexes[uint8](n, a, rows)
+	case 1:
+		indexes[uint16](n, a, rows)
+	default:
+		indexes[uint32](n, a, rows)
+	}
+}
 
-	// Each index is written four bytes wide, over the spare bytes of the one before.
-	start, size := len(b), len(rows)<<logWidth
-	b = slices.Grow(b, size+4)[:start+size+4]
-	indexes := b[start:]
-	for i, row := range rows {
-		index := text.Indexes[row] + first
-		if first > 0 && a.IsNull(int(row)) {
-			index = 0
+// indexes narrows them first, so that those it then picks from lie in the cache.
+func indexes[T uint8 | uint16 | uint32](n *Native, a *array.Dictionary, rows []int32) {
+	held := column.Convert[T](column.Values[int32](a.Data()))
+	if a.NullN() > 0 {
+		narrow := arrow.GetData[T](held.Bytes())
+		for i := range narrow {
+			if narrow[i]++; a.IsNull(i) {
+				narrow[i] = 0
+			}
 		}
-		order.PutUint32(indexes[i<<logWidth:], uint32(index))
 	}
-	return b[:start+size]
+	values := column.New(arrow.GetDataType[T](), a.Len(), held)
+	defer values.Release()
+	n.fixed(values, rows)
 }

@@ -1,12 +1,9 @@
 package column
 
 import (
-	"bytes"
 	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/zeebo/xxh3"
 )
 
@@ -14,43 +11,71 @@ import (
 // the column itself, retained, if it is one already.
 func Distinct(a arrow.Array) arrow.Array {
 	text := TextOf(a)
-	held, first := NewValues[int32](text.Entries())
-	if !findFirsts(&text, first) && text.Indexes != nil {
-		held.Release()
+	j := NewJoiner(DictionaryType, a.Len(), 0)
+	j.set.add(&text, &j.entries)
+	if text.Indexes != nil && j.entries.Count() == text.Entries() {
+		j.release()
 		a.Retain()
 		return a
 	}
-	indexes, entries := held, a.Data()
-	if text.Indexes != nil {
-		defer held.Release()
-		indexes, entries = gather(first, text.Indexes), entries.Dictionary()
-	}
-	// The entries' own NULLs, if they are the column's rows, have moved to the indexes.
-	values := array.NewData(arrow.BinaryTypes.String, entries.Len(), []*memory.Buffer{nil, entries.Buffers()[1], entries.Buffers()[2]}, nil, 0, entries.Offset())
-	defer values.Release()
-	repeating := Assemble(DictionaryType, a.Len(), a.NullN(), nil, validityOf(a), indexes)
-	defer repeating.Release()
-	repeating.SetDictionary(values)
-	return wrap(take(repeating, Range(0, a.Len())))
+	j.Add(a)
+	return j.Finish()
 }
 
-// findFirsts sets, for each entry, the first one that equals it, and reports whether any repeats.
-func findFirsts(text *Text, first []int32) (repeats bool) {
-	held, slots := NewValues[int32](2 << bits.Len(uint(len(first))))
-	defer held.Release()
-	clear(slots)
-	mask := uint64(len(slots) - 1)
-	for i := range first {
+// textSet finds strings among the entries of a dictionary that is being built.
+type textSet struct {
+	slots  Vector[textSlot] // open addressing, at most half full
+	places Vector[int32]    // the result of add
+}
+
+type textSlot struct {
+	hash  uint32
+	entry int32 // plus one; zero in a free slot
+}
+
+// add adds to entries those of text that it lacks, and returns where each of them is.
+func (s *textSet) add(text *Text, entries *Texts) []int32 {
+	s.reserve(entries.Count() + text.Entries())
+	s.places.Resize(text.Entries())
+	slots, mask := s.slots.Items, uint32(len(s.slots.Items)-1)
+	for i := range s.places.Items {
 		entry := text.Entry(i)
-		slot := xxh3.Hash(entry) & mask
-		for slots[slot] != 0 && !bytes.Equal(text.Entry(int(slots[slot]-1)), entry) {
-			slot = (slot + 1) & mask
+		hash := uint32(xxh3.Hash(entry))
+		at := hash & mask
+		for slots[at].entry != 0 && (slots[at].hash != hash || string(entries.At(int(slots[at].entry-1))) != string(entry)) {
+			at = (at + 1) & mask
 		}
-		if slots[slot] == 0 {
-			slots[slot] = int32(i + 1)
+		if slots[at].entry == 0 {
+			entries.Push(entry)
+			slots[at] = textSlot{hash, int32(entries.Count())}
 		}
-		first[i] = slots[slot] - 1
-		repeats = repeats || first[i] != int32(i)
+		s.places.Items[i] = slots[at].entry - 1
 	}
-	return repeats
+	return s.places.Items
+}
+
+func (s *textSet) reserve(entries int) {
+	if 2*entries <= len(s.slots.Items) {
+		return
+	}
+	old := s.slots
+	defer old.Release()
+	s.slots = Vector[textSlot]{}
+	s.slots.Resize(2 << bits.Len(uint(entries)))
+	slots, mask := s.slots.Items, uint32(len(s.slots.Items)-1)
+	clear(slots)
+	for _, slot := range old.Items {
+		if slot.entry != 0 {
+			at := slot.hash & mask
+			for slots[at].entry != 0 {
+				at = (at + 1) & mask
+			}
+			slots[at] = slot
+		}
+	}
+}
+
+func (s *textSet) release() {
+	s.slots.Release()
+	s.places.Release()
 }

@@ -46,6 +46,15 @@ func NewValues[T arrow.FixedWidthType](n int) (*memory.Buffer, []T) {
 	return b, arrow.GetData[T](b.Bytes())[:n]
 }
 
+// Convert copies integers into a buffer of another width.
+func Convert[To, From arrow.IntType | arrow.UintType](values []From) *memory.Buffer {
+	converted, to := NewValues[To](len(values))
+	for i, value := range values {
+		to[i] = To(value)
+	}
+	return converted
+}
+
 // Range lists the rows from first up to end.
 func Range(first, end int) []int32 {
 	rows := make([]int32, end-first)

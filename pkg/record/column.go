@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -9,8 +10,11 @@ import (
 	"github.com/hivetail/hivetail/pkg/column"
 )
 
-// packedDictionary is the type that a column of column.DictionaryType has in a body.
-var packedDictionary = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
+// A column of column.DictionaryType has one of these types in a body.
+var (
+	smallDictionary = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: arrow.BinaryTypes.String}
+	largeDictionary = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
+)
 
 // Column is a packed column: its Arrow IPC buffers, each compressed on its own. It can be moved
 // from one body to another without being read.
@@ -52,8 +56,10 @@ func Pack(name string, a arrow.Array) Column {
 	// Every field is nullable, so that the schema does not change from one record to the next.
 	c := Column{Field: arrow.Field{Name: name, Type: a.DataType(), Nullable: true}}
 	c.held = append(c.held, a)
-	if _, ok := a.(*array.Dictionary); ok {
-		c.Field.Type = packedDictionary
+	if d, ok := a.(*array.Dictionary); ok {
+		if c.Field.Type = largeDictionary; d.Dictionary().Len() <= math.MaxUint8+1 {
+			c.Field.Type = smallDictionary
+		}
 	}
 	c.pack(&c.values, a.Data())
 	return c
@@ -100,10 +106,11 @@ func (c *Column) pack(to *layout, data arrow.ArrayData) {
 	case *arrow.BooleanType:
 		bits(1, data.Len() > 0)
 	case *arrow.DictionaryType:
-		held, narrow := column.NewValues[uint16](data.Len())
-		for i, entry := range column.Values[int32](data) {
-			narrow[i] = uint16(entry)
+		narrow := column.Convert[uint16, int32]
+		if c.hasSmallIndexes() {
+			narrow = column.Convert[uint8, int32]
 		}
+		held := narrow(column.Values[int32](data))
 		c.held = append(c.held, held)
 		to.buffers = append(to.buffers, buffer{uncompressed, held.Bytes()})
 		c.pack(&c.dictionary, data.Dictionary())
@@ -152,8 +159,47 @@ func (c *Column) Release() {
 // Rows is the column's length.
 func (c *Column) Rows() int { return int(c.values.nodes[0].rows) }
 
+// PlainBytes is the size of the column's buffers when they are not compressed.
+func (c *Column) PlainBytes() int { return c.values.plainBytes() + c.dictionary.plainBytes() }
+
+// ExpandedBytes is about the size of the column if every row of text has its own bytes, and eight
+// more to tell where they end.
+func (c *Column) ExpandedBytes() int64 {
+	switch {
+	case arrow.IsBaseBinary(c.Field.Type.ID()):
+		return int64(c.PlainBytes() + 4*c.Rows())
+	case !c.IsDictionary():
+		return int64(c.PlainBytes())
+	}
+	// Pack compresses neither of these. Unpack finds out whether they are damaged.
+	offsets, indexes := arrow.GetData[int32](c.dictionary.buffers[1].bytes), c.values.buffers[1].bytes
+	if c.hasSmallIndexes() {
+		return expandedBytes(offsets, indexes)
+	}
+	return expandedBytes(offsets, arrow.GetData[uint16](indexes))
+}
+
+func expandedBytes[T uint8 | uint16](offsets []int32, indexes []T) int64 {
+	total := 8 * int64(len(indexes))
+	for _, index := range indexes {
+		if entry := int(index); entry+1 < len(offsets) {
+			total += int64(offsets[entry+1] - offsets[entry])
+		}
+	}
+	return total
+}
+
+func (l layout) plainBytes() (total int) {
+	for _, b := range l.buffers {
+		total += max(int(b.plainSize), len(b.bytes))
+	}
+	return total
+}
+
 // IsDictionary reports whether the column is text in the form of a dictionary.
 func (c *Column) IsDictionary() bool { return c.Field.Type.ID() == arrow.DICTIONARY }
+
+func (c *Column) hasSmallIndexes() bool { return arrow.TypeEqual(c.Field.Type, smallDictionary) }
 
 // Unpack returns the values, which may share memory with the column. A dictionary comes as
 // column.DictionaryType.

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/hivetail/hivetail/pkg/column"
 )
 
 // Stream joins bodies into one Arrow IPC stream, passing their buffers on as they are. It makes
@@ -18,6 +20,12 @@ type Stream struct {
 
 // NewStream starts a stream of bodies with these fields, usually those of the first.
 func NewStream(to io.Writer, fields []arrow.Field) *Stream {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		if fields[i].Type.ID() == arrow.DICTIONARY {
+			fields[i].Type = largeDictionary
+		}
+	}
 	return &Stream{to: to, fields: fields, pending: pieces{schemaMessage(fields)}}
 }
 
@@ -42,19 +50,24 @@ func (s *Stream) Write(body Body) error {
 	}
 	body = slices.Clone(body)
 	for i, field := range s.fields {
-		if body[i].Field.Type.ID() == field.Type.ID() {
-			continue
+		c := &body[i]
+		if c.Field.Type.ID() != field.Type.ID() {
+			convert := c.AsDictionary
+			if c.IsDictionary() {
+				convert = c.AsPlain
+			}
+			converted, err := convert()
+			if err != nil {
+				return err
+			}
+			defer converted.Release()
+			*c = converted
 		}
-		convert := body[i].AsDictionary
-		if body[i].IsDictionary() {
-			convert = body[i].AsPlain
+		if c.hasSmallIndexes() {
+			wide := column.Convert[uint16](c.values.buffers[1].bytes)
+			defer wide.Release()
+			c.values.buffers = []buffer{c.values.buffers[0], {uncompressed, wide.Bytes()}}
 		}
-		converted, err := convert()
-		if err != nil {
-			return err
-		}
-		defer converted.Release()
-		body[i] = converted
 	}
 	return s.flush(body.appendBatch(s.pending))
 }

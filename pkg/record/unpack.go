@@ -60,7 +60,7 @@ func (u *unpacker) next(t arrow.DataType) *array.Data {
 	elements := rows
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
-		return u.nextDictionary(rows, nulls, buffers[0])
+		return u.nextDictionary(t, rows, nulls, buffers[0])
 	case *arrow.StringType, *arrow.BinaryType:
 		offsets, size := u.offsets(rows)
 		buffers = append(buffers, offsets, u.buffer(size))
@@ -84,23 +84,30 @@ func (u *unpacker) next(t arrow.DataType) *array.Data {
 	return column.Assemble(t, rows, nulls, children, buffers...)
 }
 
-func (u *unpacker) nextDictionary(rows, nulls int, validity *memory.Buffer) *array.Data {
-	narrow := u.buffer(2 * rows)
+func (u *unpacker) nextDictionary(t *arrow.DictionaryType, rows, nulls int, validity *memory.Buffer) *array.Data {
+	widen, width := widened[uint16], 2
+	if arrow.TypeEqual(t, smallDictionary) {
+		widen, width = widened[uint8], 1
+	}
+	narrow := u.buffer(width * rows)
 	defer narrow.Release()
 	u.rest = u.dictionary
 	entries := u.next(arrow.BinaryTypes.String)
 	defer entries.Release()
-	indexes, wide := column.NewValues[int32](rows)
-	if u.err == nil && rows > 0 {
-		highest := uint16(0)
-		for i, entry := range arrow.GetData[uint16](narrow.Bytes())[:rows] {
-			wide[i], highest = int32(entry), max(highest, entry)
-		}
-		if int(highest) >= entries.Len() {
-			u.err = errors.New("an index lies outside its dictionary")
-		}
+	indexes, highest := widen(narrow.Bytes()[:min(width*rows, narrow.Len())])
+	if rows > 0 && highest >= entries.Len() {
+		u.err = errors.Join(u.err, errors.New("an index lies outside its dictionary"))
 	}
 	data := column.Assemble(column.DictionaryType, rows, nulls, nil, validity, indexes)
 	data.SetDictionary(entries)
 	return data
+}
+
+func widened[T uint8 | uint16](bytes []byte) (indexes *memory.Buffer, highest int) {
+	narrow := arrow.GetData[T](bytes)
+	indexes, wide := column.NewValues[int32](len(narrow))
+	for i, entry := range narrow {
+		wide[i], highest = int32(entry), max(highest, int(entry))
+	}
+	return indexes, highest
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -18,8 +17,12 @@ import (
 type encoder interface {
 	// tail ends the statement, given the structure of the records' own columns and the guard.
 	tail(structure, guard string) string
+	// hasRoom reports whether rows had better join this insert than start another.
+	hasRoom(rows *Rows) bool
 	write(rows *Rows, tag string) error
 	close() error
+	// abandon gives up what has not been sent.
+	abandon()
 }
 
 const (
@@ -28,61 +31,15 @@ const (
 )
 
 // newEncoder prefers Native, and leaves nested and unusual types to ClickHouse's Arrow reader.
-func newEncoder(to io.Writer, fields []arrow.Field, columns []*tableColumn, sortedBy string) encoder {
+func newEncoder(to io.Writer, fields []arrow.Field, columns []*tableColumn, sortKey []string, allowance *Allowance) encoder {
 	for i, f := range fields {
 		if t, err := chtype.Parse(columns[i].Type); err != nil || !clickhouse.NativeTakes(f.Type, t) {
 			buffer := bufio.NewWriterSize(to, 64<<10)
 			return &arrowEncoder{buffer, record.NewStream(buffer, streamFields(fields))}
 		}
 	}
-	return &nativeEncoder{to: to, sortedBy: strings.Trim(sortedBy, "`")}
+	return &nativeEncoder{to: clickhouse.NewNative(to), sortKey: sortKey, allowance: allowance}
 }
-
-// nativeEncoder sends only the wanted rows.
-type nativeEncoder struct {
-	to       io.Writer
-	sortedBy string
-	block    clickhouse.Block
-	rows     []int32
-}
-
-func (*nativeEncoder) tail(structure, guard string) string {
-	return "input(" + clickhouse.String(structure+hiddenStructure) + ") WHERE " + guard + " FORMAT Native"
-}
-
-func (e *nativeEncoder) write(rows *Rows, tag string) error {
-	if e.rows = rows.appendWanted(e.rows[:0]); len(e.rows) == 0 {
-		return nil
-	}
-	// ClickHouse sorts an insert by fetching each value from its old place. If each block is about in
-	// order already, it reads them nearly in sequence, and not from all over its memory.
-	if key := rows.values.Find(e.sortedBy); key != nil && arrow.IsPrimitive(key.Field.Type.ID()) {
-		values, err := key.Unpack()
-		if err != nil {
-			return rows.locate(err)
-		}
-		column.RoughOrder(values, e.rows)
-		values.Release()
-	}
-	e.block = e.block[:0].Begin(len(rows.values)+2, len(e.rows))
-	add := func(name string, a arrow.Array) {
-		e.block = e.block.Column(name, a, e.rows)
-		a.Release()
-	}
-	for i := range rows.values {
-		values, err := rows.values[i].Unpack()
-		if err != nil {
-			return rows.locate(err)
-		}
-		add(rows.values[i].Field.Name, values)
-	}
-	add(sourceColumn, repeated(tag, rows.values.Rows()))
-	add(rowColumn, rows.places())
-	_, err := e.to.Write(e.block)
-	return err
-}
-
-func (*nativeEncoder) close() error { return nil }
 
 // arrowEncoder passes the packed columns on as they are, and ClickHouse drops the unwanted rows.
 type arrowEncoder struct {
@@ -93,6 +50,10 @@ type arrowEncoder struct {
 func (*arrowEncoder) tail(structure, guard string) string {
 	return "input(" + clickhouse.String(structure+hiddenStructure+keepStructure) + ") WHERE " + guard + " AND " + record.KeepColumn + " FORMAT ArrowStream"
 }
+
+func (*arrowEncoder) hasRoom(*Rows) bool { return true }
+
+func (*arrowEncoder) abandon() {}
 
 func (e *arrowEncoder) write(rows *Rows, tag string) error {
 	labels := rows.labels(tag)

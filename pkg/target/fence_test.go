@@ -33,7 +33,8 @@ func TestAnInsertHeldUpOnItsWayLandsNothing(t *testing.T) {
 
 func TestAFenceOutwaitsAnInsertThatHasBegun(t *testing.T) {
 	db := testenv.ClickHouse(t)
-	prepared, g := prepare(t, db.URL()), target.Generation{Partition: "dt=a", Token: "g"}
+	// With no room to hold rows back, they are sent at once.
+	prepared, g := prepare(t, db.URL(), allowing(1)), target.Generation{Partition: "dt=a", Token: "g"}
 	rows := sequence(t, g, 1, record.MaxRows, false)
 	in, err := fence(t, prepared, "i").Insert(t.Context(), nil, rows)
 	require.NoError(t, err)

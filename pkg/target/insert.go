@@ -56,7 +56,7 @@ func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*I
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	from, to := io.Pipe()
-	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, encoder: newEncoder(to, fields, columns, w.shape.sortedBy), cancel: cancel, done: make(chan struct{})}
+	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, encoder: newEncoder(to, fields, columns, w.shape.sortKey, w.allowance), cancel: cancel, done: make(chan struct{})}
 	sql := insertInto(table, fields, columns) + " FROM " + in.encoder.tail(structure, w.guard+" AND "+w.unaltered(columns))
 	settings := []clickhouse.Settings{inserting(), reading(), w.named()}
 	go func() {
@@ -109,12 +109,15 @@ func (in *Insert) Takes(stage *Generation, rows *Rows) bool {
 	return sameTable && rows.values.Fits(in.fields)
 }
 
-// Write sends rows that the statement Takes. It blocks while ClickHouse is behind.
+// HasRoom reports whether the statement can hold these rows too, and still go out as one sorted block.
+func (in *Insert) HasRoom(rows *Rows) bool { return in.encoder.hasRoom(rows) }
+
+// Write adds rows that the statement Takes. It blocks while ClickHouse is behind.
 func (in *Insert) Write(rows *Rows) error {
 	return in.explain(in.encoder.write(rows, in.writer.tag(in.writer.own(rows.generation))))
 }
 
-// End says that no more rows come. It does not wait for ClickHouse to store them.
+// End sends the rows that are held, and says that no more come. It does not wait for ClickHouse to store them.
 func (in *Insert) End() error {
 	if err := in.encoder.close(); err != nil {
 		return in.explain(err)
@@ -146,6 +149,7 @@ func (in *Insert) Wait() (took time.Duration, err error) {
 
 // Abort cuts the statement off, unless it has ended.
 func (in *Insert) Abort() {
+	in.encoder.abandon()
 	in.cancel()
 	<-in.done
 }

@@ -24,11 +24,16 @@ type Rows struct {
 	offset     int64
 	values     record.Body // still packed
 	wanted     []byte      // a bit for each row
+	bytes      int         // of the record
+	weight     weight      // zero until asked for
 }
+
+// weight is the memory that a record takes while it is held and sorted, and then in the server.
+type weight struct{ held, expanded int64 }
 
 // RowsOf reads a data record. The rows that it marks as duplicates are not wanted.
 func RowsOf(r log.Record, g Generation) (*Rows, error) {
-	rows := &Rows{generation: g, topic: r.Topic, shard: r.Shard, offset: r.Offset}
+	rows := &Rows{generation: g, topic: r.Topic, shard: r.Shard, offset: r.Offset, bytes: len(r.Value)}
 	if r.Offset > maxOffset {
 		return nil, rows.locate(fmt.Errorf("%s holds offsets up to %d: load afresh with new topics", rowColumn, maxOffset))
 	}
@@ -66,6 +71,21 @@ func (r *Rows) fill(body record.Body) error {
 // Wanted counts the rows that are to be inserted.
 func (r *Rows) Wanted() int { return bitutil.CountSetBits(r.wanted, 0, r.values.Rows()) }
 
+func (r *Rows) weigh() weight {
+	if r.weight.held > 0 {
+		return r.weight
+	}
+	// Sorting takes a few words a row, and one column at a time is unpacked. Neither adds much more
+	// than half to what is counted here.
+	const sorting = 64
+	r.weight.held = int64(max(r.bytes, sorting*r.values.Rows()))
+	for i := range r.values {
+		r.weight.held = max(r.weight.held, 2*int64(r.values[i].PlainBytes()))
+		r.weight.expanded += r.values[i].ExpandedBytes()
+	}
+	return r.weight
+}
+
 // Cut takes the first n wanted rows, or all if there are fewer. They are then no longer wanted in r.
 func (r *Rows) Cut(n int) *Rows {
 	head := *r
@@ -85,10 +105,10 @@ func (r *Rows) Cut(n int) *Rows {
 	return &head
 }
 
-func (r *Rows) appendWanted(rows []int32) []int32 {
+func (r *Rows) appendWanted(rows []int32, first int) []int32 {
 	for i := range r.values.Rows() {
 		if bitutil.BitIsSet(r.wanted, i) {
-			rows = append(rows, int32(i))
+			rows = append(rows, int32(first+i))
 		}
 	}
 	return rows

@@ -27,7 +27,7 @@ type shape struct {
 	localIsReady bool // it has the hidden columns on every shard
 	replicated   bool
 	partitionKey []string
-	sortedBy     string // the first expression of the sorting key
+	sortKey      []string
 	expiry       []expiry
 	projections  bool
 }
@@ -72,7 +72,7 @@ func (s *site) describe(ctx context.Context) (*shape, error) {
 	first := rows[0]
 	sh.replicated, sh.projections = first.Engine == "ReplicatedMergeTree", first.Projections
 	sh.partitionKey = splitKey(first.PartitionKey)
-	sh.sortedBy, _, _ = strings.Cut(first.SortingKey, ",")
+	sh.sortKey = splitKey(first.SortingKey)
 	if sh.expiry, err = parseExpiry(sh.local, first.EngineFull); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,6 +24,8 @@ type Options struct {
 	// Location is the source's URL, spelled the same way from every machine. With the table's name,
 	// it tells this source's rows from all others.
 	Location string
+	// Allowance bounds the rows that inserts hold back. The default is 128 MiB for this target alone.
+	Allowance *Allowance
 }
 
 // Target is a table that is ready for one source's rows. It is safe for concurrent use.
@@ -41,6 +44,8 @@ type site struct {
 	table    clickhouse.Table
 	control  clickhouse.Table
 	identity string
+
+	allowance *Allowance
 }
 
 func newSite(o Options) (site, error) {
@@ -48,6 +53,7 @@ func newSite(o Options) (site, error) {
 	return site{
 		client: o.Client, pipeline: o.Pipeline, hive: o.Table, location: o.Location,
 		table: table, control: clickhouse.Table{Database: table.Database, Name: controlName},
+		allowance: cmp.Or(o.Allowance, NewAllowance(128<<20)),
 	}, err
 }
 

@@ -70,10 +70,16 @@ func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
 			body = append(body, record.Pack(record.KeepColumn, columntest.FromJSON(t, arrow.FixedWidthTypes.Boolean, `[true,false,true,true]`)))
 			db.Query(t, "CREATE TABLE t ("+strings.Join(definitions, ", ")+") ENGINE = MergeTree ORDER BY version")
 			prepared := prepare(t, db.URL())
-			require.NoError(t, insert(t, fence(t, prepared, "i"), nil, rowsOf(t, target.Generation{Partition: "dt=a", Token: "g"}, 1, body)))
+			// With three copies, a dictionary's entries repeat enough for it to be sent as one.
+			const copies = 3
+			var all []*target.Rows
+			for offset := range int64(copies) {
+				all = append(all, rowsOf(t, target.Generation{Partition: "dt=a", Token: "g"}, 1+offset, body))
+			}
+			require.NoError(t, insert(t, fence(t, prepared, "i"), nil, all...))
 
 			got := make([][]string, count)
-			for line := range strings.SplitSeq(db.Query(t, "SELECT * FROM t ORDER BY version"), "\n") {
+			for line := range strings.SplitSeq(db.Query(t, "SELECT DISTINCT * FROM t ORDER BY version"), "\n") {
 				for i, value := range strings.Split(line, "\t") {
 					got[i] = append(got[i], value)
 				}
@@ -84,7 +90,9 @@ func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
 
 			comparison, err := prepared.Compare(t.Context(), names)
 			require.NoError(t, err)
-			require.NoError(t, comparison.Add(t.Context(), "dt=a", body))
+			for range copies {
+				require.NoError(t, comparison.Add(t.Context(), "dt=a", body))
+			}
 			source, err := comparison.Source(t.Context())
 			require.NoError(t, err)
 			table, err := comparison.Table(t.Context())
@@ -94,21 +102,25 @@ func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
 	}
 }
 
+// Each word is in three records, the last of which is plain, so that an insert's dictionary is worth sending.
 func TestDictionariesOfEverySizeArrive(t *testing.T) {
 	t.Parallel()
 	db := testenv.ClickHouse(t)
 	db.Query(t, "CREATE TABLE t (version Int64, word Nullable(String)) ENGINE = MergeTree ORDER BY version")
-	var all []*target.Rows
+	w := fence(t, prepare(t, db.URL()), "i")
 	total := 0
-	for i, size := range []int{255, 256, 257, 258, record.MaxRows} {
+	for i, size := range []int{254, 255, 256, 257, 258, record.MaxRows - 2, record.MaxRows} {
 		words := []string{"null"}
 		for n := 1; n < size; n++ {
 			words = append(words, fmt.Sprintf(`"%d"`, n))
 		}
 		plain := columntest.FromJSON(t, arrow.BinaryTypes.String, "["+strings.Join(words, ",")+"]")
-		all, total = append(all, rowsOf(t, target.Generation{Token: "g"}, int64(i+1), record.Body{record.Pack("word", column.Distinct(plain))})), total+size
+		var all []*target.Rows
+		for j, form := range []arrow.Array{column.Distinct(plain), column.Distinct(plain), plain} {
+			all, total = append(all, rowsOf(t, target.Generation{Token: "g"}, int64(3*i+j+1), record.Body{record.Pack("word", form)})), total+size
+		}
+		require.NoError(t, insert(t, w, nil, all...))
 	}
-	require.NoError(t, insert(t, fence(t, prepare(t, db.URL()), "i"), nil, all...))
 	require.Equal(t, fmt.Sprint(total), db.Query(t, "SELECT countIf(ifNull(word, '0') = toString(_hivetail_row % 262144)) FROM t"))
 }
 

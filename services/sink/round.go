@@ -23,7 +23,7 @@ const (
 	maxSeals      = 2000
 )
 
-// round is the records of one commit. Their rows stream to ClickHouse as they are read.
+// round is the records of one commit.
 type round struct {
 	inserts    []*target.Insert
 	partitions map[string]bool
@@ -82,7 +82,10 @@ func (r *round) hasRoom(writer *target.Writer, batchRows int, stage *target.Gene
 	case len(r.partitions) >= maxPartitions && !r.partitions[partition] && writer.Partitioned():
 		return false
 	}
-	return len(r.inserts) < maxInserts || r.find(stage, rows) >= 0
+	if i := r.find(stage, rows); i >= 0 {
+		return r.inserts[i].HasRoom(rows)
+	}
+	return len(r.inserts) < maxInserts
 }
 
 func (r *round) write(ctx context.Context, writer *target.Writer, stage *target.Generation, partition string, rows *target.Rows) error {

@@ -43,8 +43,8 @@ func New(o Options) *Service {
 	if o.Meter == nil {
 		o.Meter = meter.Discard{}
 	}
-	// Two rounds are uncommitted at a time, and writers need room to run ahead of them.
-	return &Service{Options: o, roundBytes: cmp.Or(o.Backlog, defaultBacklog) / int64(o.shards()) * 2 / 5}
+	// Writers need room to run ahead while ClickHouse stores a round.
+	return &Service{Options: o, roundBytes: cmp.Or(o.Backlog, defaultBacklog) / int64(o.shards()) * 3 / 5}
 }
 
 func (o *Options) shards() int { return max(o.Pipeline.Shards, 1) }

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hivetail/hivetail/pkg/column"
 )
 
 // charsetOf returns the table's encoding, or nil for UTF-8.
@@ -50,21 +52,21 @@ func keepsLineEnds(charset encoding.Encoding) bool {
 }
 
 // transcode turns lines into UTF-8 one by one, so that a broken character cannot take a line end.
-func transcode(charset encoding.Encoding, data []byte) (out vector[byte], err error) {
+func transcode(charset encoding.Encoding, data []byte) (out column.Vector[byte], err error) {
 	const maxGrowth = 3 // one byte becomes at most U+FFFD
 	decoder := charset.NewDecoder()
-	out.reserve(2*len(data) + Padding)
+	out.Reserve(2*len(data) + Padding)
 	for line := range bytes.Lines(data) {
-		out.reserve(maxGrowth*len(line) + Padding)
+		out.Reserve(maxGrowth*len(line) + Padding)
 		decoder.Reset()
-		n, _, err := decoder.Transform(out.items[len(out.items):cap(out.items)], line[:len(line)-1], true)
+		n, _, err := decoder.Transform(out.Items[len(out.Items):cap(out.Items)], line[:len(line)-1], true)
 		if err != nil {
 			return out, fmt.Errorf("decoding the table's serialization.encoding: %w", err)
 		}
-		if value := out.extend(n); bytes.IndexByte(value, '\n') >= 0 {
+		if value := out.Extend(n); bytes.IndexByte(value, '\n') >= 0 {
 			return out, fmt.Errorf("the table's serialization.encoding puts a line end inside a row; convert the files to UTF-8")
 		}
-		out.push('\n')
+		out.Push('\n')
 	}
 	return out, nil
 }

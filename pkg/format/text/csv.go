@@ -50,8 +50,8 @@ func (c *csv) split(g *grid, data []byte, from, to int) error {
 		g.splitAt(byte(c.separator), c.columns, false, data, from, to)
 		return nil
 	}
-	g.unquoted.resize(len(run) + Padding)
-	out := g.unquoted.items[:0]
+	g.unquoted.Resize(len(run) + Padding)
+	out := g.unquoted.Items[:0]
 	err := g.splitEach(func(bounds []int32, data []byte, start, end int) ([]int32, error) {
 		full := len(bounds) + 2*c.columns
 		out = c.unquote(out, data[start:end], func(start, end int) {
@@ -64,7 +64,7 @@ func (c *csv) split(g *grid, data []byte, from, to int) error {
 		}
 		return bounds, nil
 	}, c.columns, data, from, to)
-	g.data = g.unquoted.items
+	g.data = g.unquoted.Items
 	return err
 }
 

@@ -79,13 +79,13 @@ func (d *decoder) decode(block Block) (*format.Batch, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer transcoded.release()
-		data = transcoded.items
+		defer transcoded.Release()
+		data = transcoded.Items
 	}
 	if d.clean != (format.LineRules{}) {
 		cleaned := d.applyRules(data, batch)
-		defer cleaned.release()
-		data = cleaned.items
+		defer cleaned.Release()
+		data = cleaned.Items
 	}
 	if block.Start.Row == 0 {
 		batch.LikelyDelimiter = likelyDelimiter(data, d.syntax.delimiter(), d.columns)

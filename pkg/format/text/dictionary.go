@@ -38,11 +38,11 @@ type dictionaryBuilder struct {
 	validity
 	plan    *plan
 	total   int // rows in the batch
-	indexes vector[int32]
+	indexes column.Vector[int32]
 	entries texts
-	keys    vector[key]   // the first matches no field
-	slots   vector[int32] // indexes in keys; open addressing
-	shift   uint          // turns a hash into a slot
+	keys    column.Vector[key]   // the first matches no field
+	slots   column.Vector[int32] // indexes in keys; open addressing
+	shift   uint                 // turns a hash into a slot
 
 	plain *stringBuilder // takes over when the values do not repeat
 }
@@ -50,9 +50,9 @@ type dictionaryBuilder struct {
 func newDictionaryBuilder(p *plan, rows int) *dictionaryBuilder {
 	expected := min(int(p.lastEntries.Load()), rows)
 	b := &dictionaryBuilder{plan: p, total: rows, entries: newTexts(expected, 16*expected)}
-	b.indexes.reserve(rows)
-	b.keys.reserve(expected + 2)
-	b.keys.push(key{length: -2})
+	b.indexes.Reserve(rows)
+	b.keys.Reserve(expected + 2)
+	b.keys.Push(key{length: -2})
 	b.rehash(expected + expected/8)
 	return b
 }
@@ -60,14 +60,14 @@ func newDictionaryBuilder(p *plan, rows int) *dictionaryBuilder {
 func (b *dictionaryBuilder) rehash(keys int) {
 	size := bits.Len(uint(max(keys, 16) * slotsPerKey))
 	b.shift = uint(64 - size)
-	b.slots.resize(1 << size)
-	clear(b.slots.items)
-	for i, k := range b.keys.items[1:] {
+	b.slots.Resize(1 << size)
+	clear(b.slots.Items)
+	for i, k := range b.keys.Items[1:] {
 		slot := int(k.hash() >> b.shift)
-		for b.slots.items[slot] != 0 {
-			slot = (slot + 1) & (len(b.slots.items) - 1)
+		for b.slots.Items[slot] != 0 {
+			slot = (slot + 1) & (len(b.slots.Items) - 1)
 		}
-		b.slots.items[slot] = int32(i + 1)
+		b.slots.Items[slot] = int32(i + 1)
 	}
 }
 
@@ -75,8 +75,8 @@ func (b *dictionaryBuilder) add(f fields) error {
 	if b.plain != nil {
 		return b.plain.add(f)
 	}
-	first := len(b.indexes.items)
-	out := b.indexes.extend(f.count)
+	first := len(b.indexes.Items)
+	out := b.indexes.Extend(f.count)
 	for i := 0; i < len(out); i++ {
 		if i = b.addKnown(out, &f, i); i == len(out) {
 			break
@@ -84,19 +84,19 @@ func (b *dictionaryBuilder) add(f fields) error {
 		// Longer fields come in company, so stay here until the next short one that is known.
 		for known := false; !known && i < len(out); i++ {
 			start, length := f.at(i)
-			before := len(b.keys.items)
+			before := len(b.keys.Items)
 			entry := b.lookUp(f.data, start, length)
 			if out[i] = max(entry, 0); entry < 0 {
 				b.setNull(first + i)
 			}
-			known = length <= shortKey && entry >= 0 && before == len(b.keys.items)
+			known = length <= shortKey && entry >= 0 && before == len(b.keys.Items)
 		}
 		i--
 	}
 	// Among n rows drawn from d values about n*n/2d repeat, so this gives up as soon as there seem
 	// to be more values than the batch has rows, and at the latest when half the rows are new.
 	rows := first + f.count - b.nulls
-	if repeats := rows - b.entries.count(); 2*b.total*repeats < rows*rows && rows*rows >= 8*b.total {
+	if repeats := rows - b.entries.Count(); 2*b.total*repeats < rows*rows && rows*rows >= 8*b.total {
 		b.giveUp()
 	}
 	return nil
@@ -105,7 +105,7 @@ func (b *dictionaryBuilder) add(f fields) error {
 // addKnown takes short fields from i on, for as long as each is found in its first slot and is not
 // NULL. It makes no calls, so that its state stays in registers.
 func (b *dictionaryBuilder) addKnown(out []int32, f *fields, i int) int {
-	slots, keys, shift, run := b.slots.items, b.keys.items, b.shift&63, *f
+	slots, keys, shift, run := b.slots.Items, b.keys.Items, b.shift&63, *f
 	for ; i < len(out); i++ {
 		start, length := run.at(i)
 		if uint(length) > shortKey {
@@ -142,25 +142,25 @@ func (b *dictionaryBuilder) lookUp(data []byte, start, length int) int32 {
 	} else {
 		k.low = xxh3.Hash(text)
 	}
-	slots := b.slots.items
+	slots := b.slots.Items
 	slot := int(k.hash() >> (b.shift & 63))
 	for ; slots[slot] != 0; slot = (slot + 1) & (len(slots) - 1) {
-		found := &b.keys.items[slots[slot]]
+		found := &b.keys.Items[slots[slot]]
 		if found.low == k.low && found.high == k.high && found.length == k.length &&
-			(length <= shortKey || string(b.entries.at(int(found.entry))) == string(text)) {
+			(length <= shortKey || string(b.entries.At(int(found.entry))) == string(text)) {
 			return found.entry
 		}
 	}
 	if !b.plan.null.matches(data, start, length) {
-		k.entry = int32(b.entries.count())
-		b.entries.push(text)
+		k.entry = int32(b.entries.Count())
+		b.entries.Push(text)
 	} else if k.entry = -1; length > shortKey {
 		return -1 // it has no entry to compare with
 	}
-	slots[slot] = int32(len(b.keys.items))
-	b.keys.push(k)
-	if len(b.keys.items)*slotsPerKey > len(slots) {
-		b.rehash(2 * len(b.keys.items))
+	slots[slot] = int32(len(b.keys.Items))
+	b.keys.Push(k)
+	if len(b.keys.Items)*slotsPerKey > len(slots) {
+		b.rehash(2 * len(b.keys.Items))
 	}
 	return k.entry
 }
@@ -168,57 +168,33 @@ func (b *dictionaryBuilder) lookUp(data []byte, start, length int) int32 {
 func (b *dictionaryBuilder) giveUp() {
 	b.plan.plainChunks.Store(chunksBetweenTries)
 	b.plain = newStringBuilder(b.plan, b.total)
-	for row, entry := range b.indexes.items {
+	for row, entry := range b.indexes.Items {
 		if b.isNull(row) {
-			b.plain.push(nil)
+			b.plain.Push(nil)
 		} else {
-			b.plain.push(b.entries.at(int(entry)))
+			b.plain.Push(b.entries.At(int(entry)))
 		}
 	}
 	b.plain.validity = b.validity
-	b.indexes.release()
-	b.entries.release()
-}
-
-// mergeEqualEntries is for spellings that settle to one value. ClickHouse refuses a dictionary
-// that holds a value twice.
-func (b *dictionaryBuilder) mergeEqualEntries() {
-	merged := newDictionaryBuilder(new(plan), b.entries.count())
-	merged.rehash(b.entries.count())
-	b.entries.bytes.reserve(Padding)
-	places := merged.indexes.extend(b.entries.count())
-	for i := range places {
-		places[i] = merged.lookUp(b.entries.bytes.items, int(b.entries.offsets.items[i]), len(b.entries.at(i)))
-	}
-	if merged.entries.count() < len(places) {
-		for row, entry := range b.indexes.items {
-			b.indexes.items[row] = places[entry]
-		}
-	}
-	b.entries.release()
-	b.entries = merged.entries
-	merged.indexes.release()
-	merged.keys.release()
-	merged.slots.release()
+	b.indexes.Release()
+	b.entries.Release()
 }
 
 func (b *dictionaryBuilder) finish() (arrow.ArrayData, int64) {
-	b.keys.release()
-	b.slots.release()
+	b.keys.Release()
+	b.slots.Release()
 	if b.plain != nil {
 		return b.plain.finish()
 	}
-	if b.entries.count() == 0 {
-		b.entries.push(nil)
+	if b.entries.Count() == 0 {
+		b.entries.Push(nil)
 	}
-	b.plan.lastEntries.Store(int32(b.entries.count()))
-	if b.entries.settle(b.plan) {
-		b.mergeEqualEntries()
-	}
-	count := b.entries.count()
-	entries := new(validity).assemble(arrow.BinaryTypes.String, count, nil, b.entries.offsets.take(), b.entries.bytes.take())
+	b.plan.lastEntries.Store(int32(b.entries.Count()))
+	b.entries.settle(b.plan)
+	count := b.entries.Count()
+	entries := new(validity).assemble(arrow.BinaryTypes.String, count, nil, b.entries.Offsets.Take(), b.entries.Bytes.Take())
 	defer entries.Release()
-	indexes := b.assemble(arrow.PrimitiveTypes.Int32, b.total, nil, b.indexes.take())
+	indexes := b.assemble(arrow.PrimitiveTypes.Int32, b.total, nil, b.indexes.Take())
 	defer indexes.Release()
 	return array.NewDataWithDictionary(column.DictionaryType, b.total, indexes.Buffers(), b.nulls, 0, entries), 0
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
+	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
@@ -15,7 +16,7 @@ type fixedBuilder struct {
 	validity
 	plan   *plan
 	width  int
-	values vector[byte]
+	values column.Vector[byte]
 	rows   int
 	// digits says that a field of nothing but digits is a number, and not the NULL marker.
 	digits bool
@@ -23,7 +24,7 @@ type fixedBuilder struct {
 
 func newFixedBuilder(p *plan, rows int) *fixedBuilder {
 	b := &fixedBuilder{plan: p, width: p.width()}
-	b.values.reserve(rows * b.width)
+	b.values.Reserve(rows * b.width)
 	marker := p.null.text
 	exact := p.Kind >= hive.TinyInt && p.Kind <= hive.BigInt || p.Kind == hive.Decimal && p.Scale <= 10
 	b.digits = exact && (marker == "" || !isDigit(marker[0]))
@@ -31,7 +32,7 @@ func newFixedBuilder(p *plan, rows int) *fixedBuilder {
 }
 
 func (b *fixedBuilder) add(f fields) error {
-	out := b.values.extend(f.count * b.width)
+	out := b.values.Extend(f.count * b.width)
 	switch {
 	case !b.digits:
 		for i := range f.count {
@@ -130,11 +131,11 @@ func eightDigits(w uint64, length int) (value, bad uint64) {
 
 func (b *fixedBuilder) finish() (arrow.ArrayData, int64) {
 	if b.plan.Kind == hive.Boolean {
-		flags := b.values.items
+		flags := b.values.Items
 		for i, flag := range flags {
 			bitutil.SetBitTo(flags, i, flag != 0) // bit i lies in a byte that has been read
 		}
-		b.values.items = flags[:(b.rows+7)/8]
+		b.values.Items = flags[:(b.rows+7)/8]
 	}
-	return b.assemble(b.plan.Arrow(), b.rows, nil, b.values.take()), b.unparsed
+	return b.assemble(b.plan.Arrow(), b.rows, nil, b.values.Take()), b.unparsed
 }

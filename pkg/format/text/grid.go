@@ -1,6 +1,10 @@
 package text
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/hivetail/hivetail/pkg/column"
+)
 
 // fields are the texts of one column in a run. Field i lies between two positions in data, without
 // either: bounds[i*stride] and the entry after it. If the two are equal, the field is missing.
@@ -40,9 +44,9 @@ type grid struct {
 	width  int // fields in each row; later columns are missing
 	step   int // entries for each field: 1 if neighbours share a bound, or else 2
 
-	found, squared vector[int32]
+	found, squared column.Vector[int32]
 	pairs          []int32
-	unquoted       vector[byte]
+	unquoted       column.Vector[byte]
 }
 
 func (g *grid) column(c int) fields {
@@ -53,15 +57,15 @@ func (g *grid) column(c int) fields {
 }
 
 func (g *grid) release() {
-	g.found.release()
-	g.squared.release()
-	g.unquoted.release()
+	g.found.Release()
+	g.squared.Release()
+	g.unquoted.Release()
 }
 
 // splitAt splits lines at every delimiter. If rest is set, the last column keeps its delimiters.
 func (g *grid) splitAt(delimiter byte, columns int, rest bool, data []byte, from, to int) {
-	g.found.resize(1 + to - from + scanSlack)
-	found := g.found.items
+	g.found.Resize(1 + to - from + scanSlack)
+	found := g.found.Items
 	found[0] = int32(from - 1)
 	count, rows := scan(data, from, to, delimiter, found[1:])
 	found = found[:1+count]
@@ -72,8 +76,8 @@ func (g *grid) splitAt(delimiter byte, columns int, rest bool, data []byte, from
 
 	// Rows cannot share a bound here, since some have fields after the last column.
 	g.width = columns + 1
-	g.squared.resize(rows * g.width)
-	g.bounds = g.squared.items
+	g.squared.Resize(rows * g.width)
+	g.bounds = g.squared.Items
 	at := 0
 	for row := g.bounds; len(row) > 0; row = row[g.width:] {
 		first := at

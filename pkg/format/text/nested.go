@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
@@ -23,7 +24,7 @@ type nestedBuilder struct {
 	budget       *int
 	elementBytes int
 	children     []builder
-	offsets      vector[int32] // of an array or map
+	offsets      column.Vector[int32] // of an array or map
 	rows         int
 	bounds       []int32
 	keys         keySet
@@ -36,8 +37,8 @@ func newNestedBuilder(p *plan, rows int, budget *int) *nestedBuilder {
 		b.elementBytes += c.leastBytes()
 	}
 	if p.repeats() {
-		b.offsets.reserve(rows + 1)
-		b.offsets.push(0)
+		b.offsets.Reserve(rows + 1)
+		b.offsets.Push(0)
 	}
 	return b
 }
@@ -65,7 +66,7 @@ func (b *nestedBuilder) add(f fields) (err error) {
 		}
 		if p.repeats() {
 			elements := (len(bounds) - first) / stride
-			b.offsets.push(b.offsets.items[b.rows] + int32(elements))
+			b.offsets.Push(b.offsets.Items[b.rows] + int32(elements))
 			if *b.budget -= elements * b.elementBytes; *b.budget < 0 {
 				return errTooManyValues
 			}
@@ -123,7 +124,7 @@ func (b *nestedBuilder) finish() (arrow.ArrayData, int64) {
 		children = []arrow.ArrayData{new(validity).assemble(m.Elem(), children[0].Len(), children)}
 	}
 	if b.plan.repeats() {
-		return b.assemble(t, b.rows, children, b.offsets.take()), b.unparsed
+		return b.assemble(t, b.rows, children, b.offsets.Take()), b.unparsed
 	}
 	return b.assemble(t, b.rows, children), b.unparsed
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/format"
 )
 
@@ -36,33 +37,33 @@ func Collapse(dst, line []byte, keep byte) (out []byte, words int) {
 }
 
 // applyRules returns the tidied lines, and lists in the batch those to drop.
-func (d *decoder) applyRules(data []byte, batch *format.Batch) (out vector[byte]) {
+func (d *decoder) applyRules(data []byte, batch *format.Batch) (out column.Vector[byte]) {
 	keep := byte(' ')
 	if delimiter := d.syntax.delimiter(); len(delimiter) == 1 {
 		keep = delimiter[0] // a table split by tabs would otherwise lose all its columns
 	}
-	out.reserve(len(data) + Padding)
+	out.Reserve(len(data) + Padding)
 	row := 0
 	for line := range bytes.Lines(data) {
 		line = line[:len(line)-1]
-		start := len(out.items)
+		start := len(out.Items)
 		if d.clean.CollapseWhitespace {
-			out.items, _ = Collapse(out.items, line, keep)
+			out.Items, _ = Collapse(out.Items, line, keep)
 		} else {
-			out.items = append(out.items, line...)
+			out.Items = append(out.Items, line...)
 		}
 		if want := d.clean.Fields; want != 0 {
 			count := 0
-			if len(out.items) > start {
-				count = d.syntax.countFields(out.items[start:])
+			if len(out.Items) > start {
+				count = d.syntax.countFields(out.Items[start:])
 			}
 			if count != want {
 				reason := fmt.Sprintf("clean.fields is %d, and the line has %d", want, count)
 				batch.Dropped = append(batch.Dropped, format.DroppedLine{Row: row, Text: string(appendValidUTF8(nil, line)), Reason: reason})
-				out.items = out.items[:start] // so that its text is not counted as unparsed
+				out.Items = out.Items[:start] // so that its text is not counted as unparsed
 			}
 		}
-		out.items = append(out.items, '\n')
+		out.Items = append(out.Items, '\n')
 		row++
 	}
 	return out

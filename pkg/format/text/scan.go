@@ -1,5 +1,7 @@
 package text
 
+import "github.com/hivetail/hivetail/pkg/column"
+
 // scanSlack is the number of entries that a scan may write past those it finds.
 const scanSlack = 64
 
@@ -24,11 +26,11 @@ func one(condition bool) int {
 
 // eachScan hands visit the positions of the delimiters and LFs in data, a run at a time.
 func eachScan(data []byte, delimiter byte, visit func(positions []int32)) {
-	var positions vector[int32]
-	defer positions.release()
-	positions.resize(min(len(data), runBytes) + scanSlack)
+	var positions column.Vector[int32]
+	defer positions.Release()
+	positions.Resize(min(len(data), runBytes) + scanSlack)
 	for from := 0; from < len(data); from += runBytes {
-		found, _ := scan(data, from, min(from+runBytes, len(data)), delimiter, positions.items)
-		visit(positions.items[:found])
+		found, _ := scan(data, from, min(from+runBytes, len(data)), delimiter, positions.Items)
+		visit(positions.Items[:found])
 	}
 }

@@ -4,55 +4,33 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/hivetail/hivetail/pkg/column"
 )
 
-// texts are strings laid out as in Arrow.
-type texts struct {
-	offsets vector[int32] // starts with 0
-	bytes   vector[byte]
-}
+// texts are a column's strings, or its dictionary's.
+type texts struct{ column.Texts }
 
-func newTexts(count, bytes int) texts {
-	var t texts
-	t.offsets.reserve(count + 1)
-	t.offsets.push(0)
-	t.bytes.reserve(bytes + Padding)
-	return t
-}
-
-func (t *texts) count() int { return len(t.offsets.items) - 1 }
-
-func (t *texts) at(i int) []byte { return t.bytes.items[t.offsets.items[i]:t.offsets.items[i+1]] }
-
-func (t *texts) push(text []byte) {
-	copy(t.bytes.extend(len(text)), text)
-	t.offsets.push(int32(len(t.bytes.items)))
-}
-
-func (t *texts) release() {
-	t.offsets.release()
-	t.bytes.release()
-}
+func newTexts(count, bytes int) texts { return texts{column.NewTexts(count, bytes+Padding)} }
 
 // settle turns fields as the file spells them into values. It runs last, so that a dictionary
-// pays for each value once. It reports whether the strings were rewritten.
-func (t *texts) settle(p *plan) bool {
+// pays for each value once.
+func (t *texts) settle(p *plan) {
 	if p.convert == nil && t.validUTF8() {
-		return false
+		return
 	}
-	settled := newTexts(t.count(), len(t.bytes.items))
+	settled := newTexts(t.Count(), len(t.Bytes.Items))
 	var value []byte
-	for i := range t.count() {
+	for i := range t.Count() {
 		if p.convert == nil {
-			value = appendValidUTF8(value[:0], t.at(i))
+			value = appendValidUTF8(value[:0], t.At(i))
 		} else {
-			value, _ = p.convert(value[:0], t.at(i))
+			value, _ = p.convert(value[:0], t.At(i))
 		}
-		settled.push(value)
+		settled.Push(value)
 	}
-	t.release()
+	t.Release()
 	*t = settled
-	return true
 }
 
 // stringBuilder builds a column of strings or binary values.
@@ -71,9 +49,9 @@ func newStringBuilder(p *plan, rows int) *stringBuilder {
 const shortCopy = 32
 
 func (b *stringBuilder) add(f fields) error {
-	first, null := b.count(), b.plan.null
-	ends := b.offsets.extend(f.count)
-	out, used := b.bytes.items[:cap(b.bytes.items)], len(b.bytes.items)
+	first, null := b.Count(), b.plan.null
+	ends := b.Offsets.Extend(f.count)
+	out, used := b.Bytes.Items[:cap(b.Bytes.Items)], len(b.Bytes.Items)
 	for i := range ends {
 		start, length := f.at(i)
 		if null.matches(f.data, start, length) {
@@ -82,9 +60,9 @@ func (b *stringBuilder) add(f fields) error {
 			continue
 		}
 		if used+length+shortCopy > len(out) {
-			b.bytes.items = out[:used]
-			b.bytes.reserve(length + shortCopy)
-			out = b.bytes.items[:cap(b.bytes.items)]
+			b.Bytes.Items = out[:used]
+			b.Bytes.Reserve(length + shortCopy)
+			out = b.Bytes.Items[:cap(b.Bytes.Items)]
 		}
 		if length <= shortCopy {
 			*shortAt(out, used) = *shortAt(f.data, start)
@@ -94,7 +72,7 @@ func (b *stringBuilder) add(f fields) error {
 		used += length
 		ends[i] = int32(used)
 	}
-	b.bytes.items = out[:used]
+	b.Bytes.Items = out[:used]
 	return nil
 }
 
@@ -103,8 +81,8 @@ func shortAt(data []byte, at int) *[shortCopy]byte {
 }
 
 func (b *stringBuilder) finish() (arrow.ArrayData, int64) {
-	b.plan.lastBytes.Store(int32(len(b.bytes.items)))
+	b.plan.lastBytes.Store(int32(len(b.Bytes.Items)))
 	b.settle(b.plan)
-	rows := b.count()
-	return b.assemble(b.plan.Arrow(), rows, nil, b.offsets.take(), b.bytes.take()), 0
+	rows := b.Count()
+	return b.assemble(b.plan.Arrow(), rows, nil, b.Offsets.Take(), b.Bytes.Take()), 0
 }

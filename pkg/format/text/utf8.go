@@ -8,12 +8,12 @@ import (
 
 // validUTF8 checks all the strings in one pass. If none starts inside a character, each is valid.
 func (t *texts) validUTF8() bool {
-	data := t.bytes.items
+	data := t.Bytes.Items
 	if v := fastutf8.Validate(data); v.IsASCII() || !v.IsUTF8() {
 		return v.IsASCII()
 	}
 	inside := 0
-	for _, start := range t.offsets.items {
+	for _, start := range t.Offsets.Items {
 		if int(start) < len(data) {
 			inside |= one(!utf8.RuneStart(data[start]))
 		}
