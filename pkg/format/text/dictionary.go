@@ -42,7 +42,8 @@ type dictionaryBuilder struct {
 	entries texts
 	keys    column.Vector[key]   // the first matches no field
 	slots   column.Vector[int32] // indexes in keys; open addressing
-	shift   uint                 // turns a hash into a slot
+	missed  column.Vector[int32]
+	shift   uint // turns a hash into a slot
 
 	plain *stringBuilder // takes over when the values do not repeat
 }
@@ -77,21 +78,13 @@ func (b *dictionaryBuilder) add(f fields) error {
 	}
 	first := len(b.indexes.Items)
 	out := b.indexes.Extend(f.count)
-	for i := 0; i < len(out); i++ {
-		if i = b.addKnown(out, &f, i); i == len(out) {
-			break
+	b.missed.Resize(f.count)
+	for _, i := range b.addKnown(out, &f, b.missed.Items) {
+		start, length := f.at(int(i))
+		entry := b.lookUp(f.data, start, length)
+		if out[i] = max(entry, 0); entry < 0 {
+			b.setNull(first + int(i))
 		}
-		// Longer fields come in company, so stay here until the next short one that is known.
-		for known := false; !known && i < len(out); i++ {
-			start, length := f.at(i)
-			before := len(b.keys.Items)
-			entry := b.lookUp(f.data, start, length)
-			if out[i] = max(entry, 0); entry < 0 {
-				b.setNull(first + i)
-			}
-			known = length <= shortKey && entry >= 0 && before == len(b.keys.Items)
-		}
-		i--
 	}
 	// Among n rows drawn from d values about n*n/2d repeat, so this gives up as soon as there seem
 	// to be more values than the batch has rows, and at the latest when half the rows are new.
@@ -102,23 +95,19 @@ func (b *dictionaryBuilder) add(f fields) error {
 	return nil
 }
 
-// addKnown takes short fields from i on, for as long as each is found in its first slot and is not
-// NULL. It makes no calls, so that its state stays in registers.
-func (b *dictionaryBuilder) addKnown(out []int32, f *fields, i int) int {
+// addKnown takes the short fields that are found in their first slot and are not NULL, and lists the
+// others. It has no branch to mispredict, so the cache misses of many fields overlap.
+func (b *dictionaryBuilder) addKnown(out []int32, f *fields, missed []int32) []int32 {
 	slots, keys, shift, run := b.slots.Items, b.keys.Items, b.shift&63, *f
-	for ; i < len(out); i++ {
+	count := 0
+	for i := range out {
 		start, length := run.at(i)
-		if uint(length) > shortKey {
-			break
-		}
-		k := shortKeyOf(run.data, start, length)
+		k := shortKeyOf(run.data, start, int(min(uint(length), shortKey)))
 		found := &keys[slots[k.hash()>>shift]]
-		if (found.low^k.low)|(found.high^k.high)|uint64(found.length^k.length)|uint64(found.entry>>31) != 0 {
-			break
-		}
-		out[i] = found.entry
+		out[i], missed[count] = found.entry, int32(i)
+		count += one((found.low^k.low)|(found.high^k.high)|uint64(found.length^k.length)|uint64(int32(length)^k.length)|uint64(found.entry>>31) != 0)
 	}
-	return i
+	return missed[:count]
 }
 
 // keepBytes, read from position shortKey-n, is a mask for the first n bytes.
@@ -183,6 +172,7 @@ func (b *dictionaryBuilder) giveUp() {
 func (b *dictionaryBuilder) finish() (arrow.ArrayData, int64) {
 	b.keys.Release()
 	b.slots.Release()
+	b.missed.Release()
 	if b.plain != nil {
 		return b.plain.finish()
 	}
