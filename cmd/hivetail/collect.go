@@ -39,7 +39,7 @@ func collectCommand(g *globals) *cobra.Command {
 			field += "_"
 		}
 		return printTallies(cmd, g, append(slices.Clip(key), field), func(out *render.Writer) error {
-			request.emit = out.Write
+			request.print = printed(out)
 			return answerTallies(cmd, g, table, args, tally.Question{Form: form}, []tallyRequest{request})
 		})
 	}

@@ -44,7 +44,7 @@ func dupsCommand(g *globals) *cobra.Command {
 					return fault.Usagef("--columns %s names a column twice", text)
 				}
 				if !slices.ContainsFunc(requests, func(r tallyRequest) bool { return slices.Equal(r.key, key) }) {
-					requests = append(requests, tallyRequest{key: key, emit: labelled(out, strings.Join(key, "+"))})
+					requests = append(requests, tallyRequest{key: key, print: labelled(out, strings.Join(key, "+"))})
 				}
 			}
 			return answerTallies(cmd, g, table, args, q, requests)
@@ -54,9 +54,9 @@ func dupsCommand(g *globals) *cobra.Command {
 }
 
 // labelled prints counts after the name of their column.
-func labelled(out *render.Writer, name string) tally.Emit {
-	return func(counts []arrow.Array) error {
+func labelled(out *render.Writer, name string) tally.Prepare {
+	return func(counts []arrow.Array) func() error {
 		label := hive.Constant(hive.Type{Kind: hive.String}, name, counts[0].Len())
-		return out.Write(append([]arrow.Array{label}, counts...))
+		return printed(out)(append([]arrow.Array{label}, counts...))
 	}
 }

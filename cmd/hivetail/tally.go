@@ -34,7 +34,7 @@ func tallyCommands(g *globals) []*cobra.Command {
 type tallyRequest struct {
 	key       []string
 	collected string // empty for counts
-	emit      tally.Emit
+	print     tally.Prepare
 }
 
 func (r *tallyRequest) columns() []string {
@@ -124,7 +124,7 @@ func answerFromFiles(cmd *cobra.Command, t *openTable, store *spill.Store, q tal
 		return err
 	}
 	for i, r := range requests {
-		if err := tallies[i].Answer(cmd.Context(), r.key, q, r.emit); err != nil {
+		if err := tallies[i].Answer(cmd.Context(), r.key, q, r.print); err != nil {
 			return err
 		}
 	}
@@ -162,11 +162,26 @@ func answerLive(cmd *cobra.Command, g *globals, p *config.Pipeline, partition st
 		}
 	}
 	for i, r := range requests {
-		if err := tally.Answer(opened[i].Stream, opened[i].Spec, r.key, q, r.emit); err != nil {
+		if err := tally.Answer(opened[i].Stream, opened[i].Spec, r.key, q, r.print.Emit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// printed spells rows on the cores that make them.
+func printed(out *render.Writer) tally.Prepare {
+	return func(columns []arrow.Array) func() error {
+		prepared := out.Prepare(columns)
+		return func() error {
+			defer func() {
+				for _, a := range columns {
+					a.Release()
+				}
+			}()
+			return out.WritePrepared(prepared)
+		}
+	}
 }
 
 // printTallies runs answer, and prints the rows that it writes under these names.

@@ -3,6 +3,7 @@ package ordered
 
 import (
 	"context"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -64,6 +65,41 @@ func Map[In, Out any](
 		}
 		return nil
 	})
+	return group.Wait()
+}
+
+// Unordered is Map for a consume that takes values in any order, one at a time. A slow value then
+// holds up only its own worker.
+func Unordered[In, Out any](
+	ctx context.Context, workers int,
+	produce func(ctx context.Context, emit func(In) error) error,
+	work func(worker int, in In) (Out, error),
+	consume func(Out) error,
+) error {
+	group, ctx := errgroup.WithContext(ctx)
+	jobs := make(chan In, workers)
+	group.Go(func() error {
+		defer close(jobs)
+		return produce(ctx, func(in In) error { return Send(ctx, jobs, in) })
+	})
+	var consuming sync.Mutex
+	var failure error // of consume
+	for worker := range workers {
+		group.Go(func() error {
+			return Drain(ctx, jobs, func(in In) error {
+				out, err := work(worker, in)
+				if err != nil {
+					return err
+				}
+				consuming.Lock()
+				defer consuming.Unlock()
+				if failure == nil {
+					failure = consume(out)
+				}
+				return failure
+			})
+		})
+	}
 	return group.Wait()
 }
 

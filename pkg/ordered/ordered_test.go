@@ -40,3 +40,35 @@ func TestMapKeepsOrderUpToTheFirstError(t *testing.T) {
 	require.ErrorIs(t, err, enough)
 	require.Equal(t, want, got)
 }
+
+func TestUnorderedPassesASlowValueAndStopsAtTheFirstError(t *testing.T) {
+	enough := errors.New("enough")
+	passed := make(chan struct{})
+	var got, want []int
+	for i := range 500 {
+		want = append(want, 1+i)
+	}
+	err := ordered.Unordered(t.Context(), 2,
+		func(_ context.Context, emit func(int) error) error {
+			for i := 0; ; i++ {
+				if err := emit(i); err != nil {
+					return err
+				}
+			}
+		},
+		func(_, in int) (int, error) {
+			if in == 0 {
+				<-passed
+			}
+			return in, nil
+		},
+		func(out int) error {
+			if got = append(got, out); len(got) == len(want) {
+				close(passed)
+				return enough
+			}
+			return nil
+		})
+	require.ErrorIs(t, err, enough)
+	require.Equal(t, want, got)
+}

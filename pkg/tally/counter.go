@@ -51,6 +51,7 @@ func NewCounter(spec Spec) *Counter { return &Counter{spec: spec, limit: fewKeys
 // Add takes the columns in the order of SpecOf. Only collected values need a place and a form: the
 // counter keeps enough to give that form, and List is enough for all three.
 func (c *Counter) Add(columns []arrow.Array, at Place, form Form) error {
+	c.words.pushed, c.keys.arena, c.keys.entries = roomy(c.words.pushed), roomy(c.keys.arena), roomy(c.keys.entries)
 	if key := len(c.spec.Key); c.spec.Value != nil {
 		return c.collect(columns[:key], columns[key], at, form)
 	}

@@ -186,6 +186,7 @@ func (v *Values) Columns() []arrow.Array {
 	columns := make([]arrow.Array, len(v.builders))
 	for i, b := range v.builders {
 		columns[i] = b.NewArray()
+		b.Reserve(columns[i].Len()) // the next batch will be alike
 	}
 	return columns
 }

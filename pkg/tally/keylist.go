@@ -189,6 +189,15 @@ func (l *keyList) fetch(order []uint64, mask uint64) {
 	l.fetched = fetched
 }
 
+// roomy makes room early in a slice that will become large. Append's own steps are small there, and
+// each one touches new memory.
+func roomy[T any](s []T) []T {
+	if len(s) <= cap(s)*3/4 {
+		return s
+	}
+	return append(make([]T, 0, 3*len(s)), s...)
+}
+
 func resize[T any](buffer *[]T, n int) []T {
 	if cap(*buffer) < n {
 		*buffer = make([]T, n, n+n/8)

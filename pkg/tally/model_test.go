@@ -96,6 +96,11 @@ func (l ladder) column(random *rand.Rand, indexes []int32) arrow.Array {
 }
 
 // answer spells each row as its values' JSON.
+// later leaves everything to the second step.
+func later(emit tally.Emit) tally.Prepare {
+	return func(columns []arrow.Array) func() error { return func() error { return emit(columns) } }
+}
+
 func answer(t require.TestingT, ask func(tally.Emit) error) []string {
 	rows := []string{}
 	require.NoError(t, ask(func(columns []arrow.Array) error {
@@ -163,7 +168,7 @@ func TestCountsAgreeWithAMap(t *testing.T) {
 			}
 			want = append(want, fmt.Sprint(value, " ", counts[v]))
 		}
-		require.Equal(t, want, answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), []string{"a", "b"}, q, emit) }))
+		require.Equal(t, want, answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), []string{"a", "b"}, q, later(emit)) }))
 	})
 }
 
@@ -189,7 +194,7 @@ func TestCollectedValuesAgreeWithAMap(t *testing.T) {
 			want = append(want, by.spell(group)+" "+values)
 		}
 		q := tally.Question{Form: form, MaxBytes: 1 << 30}
-		require.Equal(t, want, answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), nil, q, emit) }))
+		require.Equal(t, want, answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), nil, q, later(emit)) }))
 	})
 }
 
@@ -231,7 +236,7 @@ func TestManyKeysAreCountedExactly(t *testing.T) {
 			}) {
 				want = append(want, fmt.Sprintf("%#v %d", value, counts[value]))
 			}
-			got := answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), nil, tally.Question{}, emit) })
+			got := answer(t, func(emit tally.Emit) error { return scratch.Answer(t.Context(), nil, tally.Question{}, later(emit)) })
 			require.True(t, slices.Equal(want, got), "%d values in place of %d", len(got), len(want))
 		})
 	}

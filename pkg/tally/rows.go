@@ -3,6 +3,7 @@ package tally
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/hive"
 )
 
@@ -30,10 +31,18 @@ type Question struct {
 // array of the values or, for First, the value.
 type Emit func(columns []arrow.Array) error
 
+// Prepare is Emit in two steps. It may be called on several goroutines at once. What it returns is
+// called one at a time, in the order of the rows.
+type Prepare func(columns []arrow.Array) (deliver func() error)
+
+// Emit takes both steps.
+func (p Prepare) Emit(columns []arrow.Array) error { return p(columns)() }
+
 // Rows gathers answers as the columns that Emit describes.
 type Rows struct {
 	values   *Values
 	combined bool
+	counts   []int64 // nil for collected values
 	key      []byte
 	rows     int
 	bytes    int
@@ -55,24 +64,27 @@ func NewRows(spec Spec, names []string, form Form) *Rows {
 			value.Fields = append(value.Fields, hive.Column{Name: names[i], Type: t})
 		}
 	}
-	return &Rows{values: NewValues(value, hive.Type{Kind: hive.BigInt}), combined: len(spec.Key) > 1}
+	return &Rows{values: NewValues(value), combined: len(spec.Key) > 1, counts: []int64{}}
 }
 
 // AddCount adds the row of a counted value.
 func (r *Rows) AddCount(key []byte, count int64) error {
-	if r.key = r.key[:0]; r.combined {
-		r.key = append(r.key, tagValue)
+	if r.combined {
+		r.key = append(append(r.key[:0], tagValue), key...)
+		key = r.key
 	}
-	return r.add(appendWord(append(r.key, key...), uint64(count)^signBit))
+	r.counts, r.bytes = append(r.counts, count), r.bytes+wordBytes
+	return r.add(key)
 }
 
 // AddGroup adds the row of the group on which groups stands.
 func (r *Rows) AddGroup(groups *Groups) error {
-	return r.add(groups.AppendValues(append(r.key[:0], groups.Key()...)))
+	r.key = groups.AppendValues(append(r.key[:0], groups.Key()...))
+	return r.add(r.key)
 }
 
 func (r *Rows) add(key []byte) error {
-	r.key, r.rows, r.bytes = key, r.rows+1, r.bytes+len(key)
+	r.rows, r.bytes = r.rows+1, r.bytes+len(key)
 	return r.values.Append(key)
 }
 
@@ -85,7 +97,14 @@ func (r *Rows) Bytes() int { return r.bytes }
 // Columns hands the rows over.
 func (r *Rows) Columns() []arrow.Array {
 	r.rows, r.bytes = 0, 0
-	return r.values.Columns()
+	columns := r.values.Columns()
+	if r.counts == nil {
+		return columns
+	}
+	buffer, counts := column.NewValues[int64](len(r.counts))
+	copy(counts, r.counts)
+	r.counts = r.counts[:0]
+	return append(columns, column.New(arrow.PrimitiveTypes.Int64, len(counts), buffer))
 }
 
 // fill emits the rows that next adds, until it adds none.

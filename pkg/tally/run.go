@@ -71,6 +71,9 @@ func readEntry(page []byte) (shared int, rest []byte, count int64, size int) {
 	return int(numbers[0]), page[size:end], int64(numbers[2]), end
 }
 
+// fullPage is a little short, which lets most pages fit an allocation of PageBytes.
+const fullPage = spill.PageBytes - 64
+
 // pageWriter packs entries, given in order, into pages.
 type pageWriter struct {
 	emit    func(last, page []byte) error // may not keep either
@@ -100,8 +103,23 @@ func (w *pageWriter) add(key []byte, count int64) {
 	}
 	w.page = append(w.page, rest...)
 	w.last = append(w.last[:shared], rest...)
-	// Ending a little early lets most pages fit an allocation of PageBytes.
-	if len(w.page) >= spill.PageBytes-64 {
+	if len(w.page) >= fullPage {
+		w.endPage()
+	}
+}
+
+// addWord is add for the key of a word, among keys that are all words or NULL.
+func (w *pageWriter) addWord(word uint64, count int64) {
+	if len(w.last) != 1+wordBytes || count >= 0x80 {
+		var key [1 + wordBytes]byte
+		w.add(appendWord(key[:0], word), count)
+		return
+	}
+	w.entries++
+	same := bits.LeadingZeros64(binary.BigEndian.Uint64(w.last[1:])^word) / 8
+	binary.BigEndian.PutUint64(w.last[1:], word)
+	page := binary.BigEndian.AppendUint64(append(w.page, byte(1+same), byte(wordBytes-same), byte(count)), word<<(8*same&63))
+	if w.page = page[:len(page)-same]; len(w.page) >= fullPage {
 		w.endPage()
 	}
 }

@@ -107,7 +107,7 @@ func (s *Scratch) evict() error {
 
 // Answer is the function Answer over everything that was added, on as many cores as there were
 // workers. It comes last, once, and frees the tally's memory.
-func (s *Scratch) Answer(ctx context.Context, names []string, q Question, emit Emit) error {
+func (s *Scratch) Answer(ctx context.Context, names []string, q Question, prepare Prepare) error {
 	defer s.release()
 	var cuts errgroup.Group
 	for _, counter := range s.counters {
@@ -118,8 +118,8 @@ func (s *Scratch) Answer(ctx context.Context, names []string, q Question, emit E
 	}
 	clear(s.counters)
 	if q.Top == 0 {
-		return inRanges(ctx, s, q, emit, func(stream *Stream, emit func([]arrow.Array) error) error {
-			return Answer(stream, s.spec, names, q, emit)
+		return inRanges(ctx, s, q, func(deliver func() error) error { return deliver() }, func(stream *Stream, emit func(func() error) error) error {
+			return Answer(stream, s.spec, names, q, func(columns []arrow.Array) error { return emit(prepare(columns)) })
 		})
 	}
 	top := NewTop(q.Top, q.MaxBytes)
@@ -140,7 +140,7 @@ func (s *Scratch) Answer(ctx context.Context, names []string, q Question, emit E
 	if err != nil {
 		return err
 	}
-	return NewRows(s.spec, names, q.Form).emitRanking(top.Ranking(), emit)
+	return NewRows(s.spec, names, q.Form).emitRanking(top.Ranking(), prepare.Emit)
 }
 
 func (s *Scratch) release() {

@@ -95,7 +95,7 @@ func (l *wordList) write(w *pageWriter, scratch *[]uint64, decimals bool) {
 		if decimals {
 			w.add(appendDecimal(key[:0], decimal128.FromI64(int64(next.word^signBit))), next.count)
 		} else {
-			w.add(appendWord(key[:0], next.word), next.count)
+			w.addWord(next.word, next.count)
 		}
 	}
 }

@@ -85,7 +85,11 @@ func (t *Table) Scan(ctx context.Context, scan Scan) error {
 		return err
 	}
 	defer s.closeAll()
-	err = ordered.Map(ctx, s.Workers,
+	run := ordered.Map[piece, piece]
+	if s.InOrder == nil {
+		run = ordered.Unordered
+	}
+	err = run(ctx, s.Workers,
 		func(ctx context.Context, emit func(piece) error) error { return s.cutAll(ctx, files, emit) },
 		s.work, s.finish)
 	if errors.Is(err, ErrEnough) {
