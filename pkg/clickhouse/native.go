@@ -21,8 +21,6 @@ type Native struct {
 	to     io.Writer
 	buffer column.Vector[byte]
 	err    error
-
-	touched byte // keeps the compiler from dropping reads that only fill the cache
 }
 
 // stretch is about how many bytes are written at a time: they stay in the processor's cache.
@@ -158,40 +156,24 @@ func (n *Native) flags(rows []int32, isSet func(row int) bool) {
 	}
 }
 
-// texts finds and touches many values before it copies any, so that their cache misses overlap.
 func (n *Native) texts(text column.Text, rows []int32) {
+	// A short value is copied by one fixed move, with whatever follows it.
 	const short, many = 48, 256
-	var bounds [many][2]int32
-	for rows := range slices.Chunk(rows, many) {
-		for i, entry := range rows {
-			if text.Indexes != nil {
-				entry = text.Indexes[entry]
+	for len(rows) > 0 {
+		out := n.room(many * (1 + short))
+		for ; len(rows) > 0 && len(out) > short; rows = rows[1:] {
+			value := text.Row(int(rows[0]))
+			if len(value) > short || cap(value) < short {
+				break
 			}
-			bounds[i] = [2]int32(text.Offsets[entry:])
+			out[0] = byte(len(value))
+			*(*[short]byte)(out[1:]) = [short]byte(value[:short])
+			out = out[1+len(value):]
 		}
-		var touched byte
-		for _, b := range bounds[:len(rows)] {
-			if b[1] > b[0] {
-				touched |= text.Data[b[0]] | text.Data[b[1]-1]
-			}
-		}
-		n.touched = touched
-		for rest := bounds[:len(rows)]; len(rest) > 0; {
-			// A short value is copied by one fixed move, with whatever follows it.
-			out := n.room(len(rest) * (1 + short))
-			for ; len(rest) > 0; rest = rest[1:] {
-				start, length := int(rest[0][0]), rest[0][1]-rest[0][0]
-				if length > short || start+short > len(text.Data) {
-					break
-				}
-				value := [short]byte(text.Data[start:])
-				out[0], *(*[short]byte)(out[1:]) = byte(length), value
-				out = out[1+length:]
-			}
-			n.buffer.Items = n.buffer.Items[:len(n.buffer.Items)-len(out)]
-			for ; len(rest) > 0 && (rest[0][1]-rest[0][0] > short || int(rest[0][0])+short > len(text.Data)); rest = rest[1:] {
-				n.text(text.Data[rest[0][0]:rest[0][1]])
-			}
+		n.buffer.Items = n.buffer.Items[:len(n.buffer.Items)-len(out)]
+		if len(rows) > 0 {
+			n.text(text.Row(int(rows[0])))
+			rows = rows[1:]
 		}
 	}
 }

@@ -13,6 +13,17 @@ import (
 // that those rows use. Arrow's own kernel does not do that, takes no maps and cannot use the pool.
 func Take(a arrow.Array, rows []int32) arrow.Array { return wrap(take(a.Data(), rows)) }
 
+// Reorder is Take, except that a dictionary keeps its entries as they are.
+func Reorder(a arrow.Array, rows []int32) arrow.Array {
+	d, ok := a.(*array.Dictionary)
+	if !ok {
+		return Take(a, rows)
+	}
+	indexes := take(d.Indices().Data(), rows)
+	defer indexes.Release()
+	return wrap(array.NewDataWithDictionary(DictionaryType, len(rows), indexes.Buffers(), indexes.NullN(), 0, d.Dictionary().Data().(*array.Data)))
+}
+
 // Plain returns a column of DictionaryType as one of strings, and any other as it is, retained.
 func Plain(a arrow.Array) arrow.Array {
 	d, ok := a.(*array.Dictionary)

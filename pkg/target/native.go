@@ -1,15 +1,9 @@
 package target
 
 import (
-	"slices"
-	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
-	"github.com/hivetail/hivetail/pkg/column"
-	"github.com/hivetail/hivetail/pkg/record"
 )
 
 // Allowance is the memory in which a process's inserts hold rows back, to send them sorted.
@@ -36,15 +30,9 @@ type nativeEncoder struct {
 	sortKey   []string
 	allowance *Allowance
 
-	held     []tagged
-	rows     int   // in the held records, wanted or not
+	held     block
 	taken    int64 // from the allowance
 	expanded int64
-}
-
-type tagged struct {
-	*Rows
-	tag string
 }
 
 func (*nativeEncoder) tail(structure, guard string) string {
@@ -72,7 +60,7 @@ func (e *nativeEncoder) write(rows *Rows, tag string) error {
 		}
 		allowed = e.allowance.free.TryAcquire(w.held)
 	}
-	e.held, e.rows, e.expanded = append(e.held, tagged{rows, tag}), e.rows+rows.values.Rows(), e.expanded+w.expanded
+	e.held, e.expanded = append(e.held, piece{Rows: rows, tag: tag}), e.expanded+w.expanded
 	if !allowed {
 		return e.close()
 	}
@@ -82,88 +70,14 @@ func (e *nativeEncoder) write(rows *Rows, tag string) error {
 
 func (e *nativeEncoder) abandon() {
 	e.allowance.free.Release(e.taken)
-	e.held, e.rows, e.taken, e.expanded = nil, 0, 0, 0
+	e.held, e.taken, e.expanded = nil, 0, 0
 }
 
-// close sends the held rows. It unpacks one column at a time, so that each stays in the cache.
+// close sends the held rows.
 func (e *nativeEncoder) close() error {
 	if len(e.held) == 0 {
 		return nil
 	}
 	defer e.abandon()
-	var rows column.Vector[int32]
-	defer rows.Release()
-	rows.Reserve(e.rows)
-	first := 0
-	for _, h := range e.held {
-		rows.Items = h.appendWanted(rows.Items, first)
-		first += h.values.Rows()
-	}
-	if err := e.sort(rows.Items); err != nil {
-		return err
-	}
-	columns := e.held[0].values
-	e.to.Begin(len(columns)+2, len(rows.Items))
-	send := func(name string, a arrow.Array) {
-		e.to.Column(name, a, rows.Items)
-		a.Release()
-	}
-	for i := range columns {
-		values, err := e.unpack(i)
-		if err != nil {
-			return err
-		}
-		send(columns[i].Field.Name, values)
-	}
-	send(sourceColumn, e.label(column.DictionaryType, func(h tagged) arrow.Array { return repeated(h.tag, h.values.Rows()) }))
-	send(rowColumn, e.label(arrow.PrimitiveTypes.Uint64, tagged.places))
-	return e.to.End()
-}
-
-// sort goes by the sort key for as long as that names columns of the records.
-func (e *nativeEncoder) sort(rows []int32) error {
-	order := column.NewOrder(rows)
-	for _, name := range e.sortKey {
-		i := slices.IndexFunc(e.held[0].values, func(c record.Column) bool { return strings.EqualFold(c.Field.Name, name) })
-		if i < 0 || order.Settled() {
-			break
-		}
-		key, err := e.unpack(i)
-		if err != nil {
-			return err
-		}
-		order.Refine(key)
-		key.Release()
-	}
-	return nil
-}
-
-// unpack joins column i of the held records.
-func (e *nativeEncoder) unpack(i int) (arrow.Array, error) {
-	of, bytes := e.held[0].values[i].Field.Type, 0
-	for _, h := range e.held {
-		if bytes += h.values[i].PlainBytes(); h.values[i].IsDictionary() {
-			of = column.DictionaryType
-		}
-	}
-	joiner := column.NewJoiner(of, e.rows, bytes)
-	for _, h := range e.held {
-		values, err := h.values[i].Unpack()
-		if err != nil {
-			return nil, h.locate(err)
-		}
-		joiner.Add(values)
-		values.Release()
-	}
-	return joiner.Finish(), nil
-}
-
-func (e *nativeEncoder) label(of arrow.DataType, build func(tagged) arrow.Array) arrow.Array {
-	joiner := column.NewJoiner(of, e.rows, 0)
-	for _, h := range e.held {
-		values := build(h)
-		joiner.Add(values)
-		values.Release()
-	}
-	return joiner.Finish()
+	return e.held.send(e.to, e.sortKey)
 }

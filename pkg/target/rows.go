@@ -105,10 +105,10 @@ func (r *Rows) Cut(n int) *Rows {
 	return &head
 }
 
-func (r *Rows) appendWanted(rows []int32, first int) []int32 {
+func (r *Rows) appendWanted(rows []int32) []int32 {
 	for i := range r.values.Rows() {
 		if bitutil.BitIsSet(r.wanted, i) {
-			rows = append(rows, int32(first+i))
+			rows = append(rows, int32(i))
 		}
 	}
 	return rows
