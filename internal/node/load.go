@@ -135,4 +135,4 @@ func consumeRejects(ctx context.Context, l log.Log, topic string, shard log.Shar
 
 // loadBacklog is how many bytes may wait for a load's sink, in memory. It bounds the inserts, and
 // small ones cost ClickHouse merges.
-func (n *Node) loadBacklog() int64 { return int64(n.Config.Memory) / 5 }
+func (n *Node) loadBacklog() int64 { return int64(n.Config.Memory) / 4 }

@@ -44,7 +44,7 @@ func New(o Options) *Service {
 		o.Meter = meter.Discard{}
 	}
 	// Writers need room to run ahead while ClickHouse stores a round.
-	return &Service{Options: o, roundBytes: cmp.Or(o.Backlog, defaultBacklog) / int64(o.shards()) * 3 / 5}
+	return &Service{Options: o, roundBytes: cmp.Or(o.Backlog, defaultBacklog) / int64(o.shards()) * 9 / 20}
 }
 
 func (o *Options) shards() int { return max(o.Pipeline.Shards, 1) }
