@@ -45,6 +45,9 @@ type Place struct {
 	Offsets []int32
 }
 
+// judgedRows in a batch are enough to show that dropping its repeats early does not pay.
+const judgedRows = 1000
+
 func (c *Counter) collect(group []arrow.Array, value arrow.Array, at Place, form Form) error {
 	encodeGroup, err := encoding{}.columns(c.spec.Key, group)
 	if err != nil {
@@ -56,9 +59,10 @@ func (c *Counter) collect(group []arrow.Array, value arrow.Array, at Place, form
 	}
 	file := appendOrdinal(appendText(nil, []byte(at.Partition)), at.File)
 	c.batch.reset()
+	before := len(c.keys.entries)
 	for row := range value.Len() {
 		null := value.IsNull(row)
-		if form != List && !null {
+		if form != List && !null && !c.scattered {
 			start := len(c.batch.arena)
 			if c.batch.arena = encodeGroup(c.batch.arena, row); form == Set {
 				c.batch.arena = encodeValue(c.batch.arena, row)
@@ -81,6 +85,7 @@ func (c *Counter) collect(group []arrow.Array, value arrow.Array, at Place, form
 		c.keys.arena = encodeValue(appendOrdinal(append(key, file...), at.Row+offset), row)
 		c.keys.push(start, 1)
 	}
+	c.scattered = c.scattered || value.Len() >= judgedRows && len(c.keys.entries)-before > value.Len()*7/8
 	return nil
 }
 

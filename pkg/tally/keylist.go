@@ -129,7 +129,9 @@ func (l *keyList) grow() {
 
 // reset takes time in proportion to what the list held, not to the most that it ever held.
 func (l *keyList) reset() {
-	l.slots = l.slots[:min(len(l.slots), max(firstSlots, len(l.slots)/4))]
+	if 8*l.indexed < len(l.slots) {
+		l.slots = l.slots[:min(len(l.slots), max(firstSlots, len(l.slots)/4))]
+	}
 	clear(l.slots)
 	l.arena, l.entries, l.indexed = l.arena[:0], l.entries[:0], 0
 }
@@ -195,7 +197,7 @@ func roomy[T any](s []T) []T {
 	if len(s) <= cap(s)*3/4 {
 		return s
 	}
-	return append(make([]T, 0, 3*len(s)), s...)
+	return append(make([]T, 0, 2*cap(s)), s...)
 }
 
 func resize[T any](buffer *[]T, n int) []T {

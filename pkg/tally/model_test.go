@@ -204,6 +204,9 @@ func TestManyKeysAreCountedExactly(t *testing.T) {
 		"bigint":     func(n int64) any { return (n - 50_000) << (n % 3 * 15) },
 		"varchar(9)": func(n int64) any { return fmt.Sprint(n % 30_000) },
 		"string": func(n int64) any {
+			if n%16 == 0 { // alike for about as far as pages on disk are indexed
+				return strings.Repeat("x", 505+int(n%11)) + fmt.Sprint(n)
+			}
 			return fmt.Sprintf("%s%d/%x", strings.Repeat("http://", int(n%9)), n%1000, uint64(n)*0x9e3779b97f4a7c15)
 		},
 	} {

@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/hivetail/hivetail/pkg/spill"
@@ -17,6 +18,10 @@ type Tally struct {
 
 // liveFanIn keeps runs few, for a tally that is read many times.
 const liveFanIn = 4
+
+// indexedBytes of a page's last key find it on disk. Whole keys of any length would make the store's
+// index larger than its pages.
+const indexedBytes = 512
 
 // New returns a tally that holds the runs which an earlier tally's Runs listed, if any.
 func New(space *spill.Space, runs []spill.Run) *Tally {
@@ -121,7 +126,12 @@ func (t *Tally) Flush(batch *spill.Batch) error {
 		defer view.Close()
 	}
 	run := batch.NewRun()
-	w := pageWriter{emit: func(last, page []byte) error { return batch.Add(&run, last, page) }}
+	w := pageWriter{emit: func(last, page []byte) error { 
+		if len(last) >= indexedBytes { // the page's place keeps keys that start alike apart, and in order
+			last = binary.BigEndian.AppendUint64(last[:indexedBytes:indexedBytes], uint64(run.Bytes))
+		}
+		return batch.Add(&run, last, page)
+	}}
 	if err := w.copy(merge(Snapshot{t.memory, t.disk[from:]}.Pages(view, nil), Filter{})); err != nil {
 		return err
 	}
@@ -148,7 +158,7 @@ func (s Snapshot) Pages(view *spill.View, from []byte) []Pages {
 		pages = append(pages, r.Pages(from))
 	}
 	for _, r := range s.disk {
-		pages = append(pages, view.Pages(r, from))
+		pages = append(pages, view.Pages(r, from[:min(len(from), indexedBytes)]))
 	}
 	return pages
 }
