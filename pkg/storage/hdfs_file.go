@@ -19,8 +19,9 @@ const (
 	longRead = 256 << 10
 )
 
-// hdfsFile serves reads at any offset from a few streams. A DataNode sends a block from some
-// offset to its end, so a read that continues an earlier one finds its bytes already on the way.
+// hdfsFile serves reads at any offset from a few streams. A read that continues an earlier one asks
+// the DataNode for the rest of the block, so those that follow find their bytes already on the way.
+// Any other read asks only for its own bytes.
 type hdfsFile struct {
 	extent
 	ctx   context.Context
@@ -42,6 +43,7 @@ type stream struct {
 	turn   sync.Mutex
 	client *hdfsClient // nil before the first read, and after a failure
 	reader *hdfs.FileReader
+	served int64 // the end of the last read that had its turn, or 0
 }
 
 func (h *hdfsFS) Open(ctx context.Context, file Entry) (File, error) {
@@ -175,11 +177,21 @@ func (s *stream) open(ctx context.Context, pool *pool, name string, id FileID) (
 // read fills p. A failure closes the stream.
 func (s *stream) read(ctx context.Context, p []byte, offset int64) (n int, err error) {
 	err = s.client.during(ctx, func() (err error) {
-		if err := s.moveTo(offset); err != nil {
+		continues := s.served > 0 && s.served <= offset && offset-s.served < longRead
+		if s.served = offset + int64(len(p)); continues {
+			if err = s.skipTo(offset); err == nil {
+				n, err = s.reader.ReadAt(p, offset)
+			}
 			return err
 		}
-		n, err = s.reader.ReadAt(p, offset)
-		return err
+		if err := s.hangUp(); err != nil {
+			return err
+		}
+		defer endBlockAt(s.reader, s.served)()
+		if n, err = s.reader.ReadAt(p, offset); err != nil {
+			return err
+		}
+		return s.hangUp()
 	})
 	if err == nil {
 		return n, nil
@@ -195,17 +207,19 @@ func (s *stream) read(ctx context.Context, p []byte, offset int64) (n int, err e
 	return n, err
 }
 
-// moveTo keeps the library from skipping within its DataNode connection. It mistakes an offset in
+// skipTo keeps the library from skipping within its DataNode connection. It mistakes an offset in
 // the file for one in the block there, and then returns the wrong bytes without an error.
-func (s *stream) moveTo(offset int64) error {
+func (s *stream) skipTo(offset int64) error {
 	at, err := s.reader.Seek(0, io.SeekCurrent)
-	switch gap := offset - at; {
-	case err != nil || gap == 0:
-	case at > 0 && 0 < gap && gap < longRead:
-		_, err = io.CopyN(io.Discard, s.reader, gap)
-	default:
-		_, err = s.reader.Seek(0, io.SeekStart) // drops the connection
+	if err == nil && at > 0 { // at 0 it has no connection
+		_, err = io.CopyN(io.Discard, s.reader, offset-at)
 	}
+	return err
+}
+
+// hangUp drops the DataNode connection, if there is one.
+func (s *stream) hangUp() error {
+	_, err := s.reader.Seek(0, io.SeekStart)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"sort"
 	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -77,6 +78,21 @@ func locateBlocks(reader *hdfs.FileReader) (extent, error) {
 	reach, err := extentOf(reader)
 	status.Length = new(uint64(reach.size))
 	return reach, err
+}
+
+// endBlockAt makes the reader take a block to end at that offset in the file, until restore is
+// called. The library always asks a DataNode for the rest of a block.
+func endBlockAt(reader *hdfs.FileReader, end int64) (restore func()) {
+	blocks := reflect.ValueOf(reader).Elem().FieldByName("blocks")
+	start := func(i int) uint64 { return blocks.Index(i).Elem().FieldByName("Offset").Elem().Uint() }
+	last := sort.Search(blocks.Len(), func(i int) bool { return start(i) >= uint64(end) }) - 1
+	if last < 0 {
+		return func() {}
+	}
+	length := (*uint64)(blocks.Index(last).Elem().FieldByName("B").Elem().FieldByName("NumBytes").UnsafePointer())
+	whole := *length
+	*length = min(whole, uint64(end)-start(last))
+	return func() { *length = whole }
 }
 
 // extentOf reads the NameNode's answer out of fields that the library keeps to itself.
