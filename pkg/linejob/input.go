@@ -3,6 +3,7 @@
 package linejob
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/format"
 	"github.com/hivetail/hivetail/pkg/format/text"
+	"github.com/hivetail/hivetail/pkg/ordered"
 	"github.com/hivetail/hivetail/pkg/storage"
 )
 
@@ -36,6 +38,7 @@ type input struct {
 	fs         storage.FS
 	entry      storage.Entry
 	properties map[string]string
+	content    []byte // of a small file, once fetched
 }
 
 func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
@@ -86,7 +89,12 @@ func readPieces(ctx context.Context, inputs []input, progress Progress, emit fun
 	for _, in := range inputs {
 		total += in.entry.Size
 	}
-	for i, in := range inputs {
+	fetch := func(_ int, in input) (_ input, err error) {
+		in.content, err = storage.ReadIfSmall(ctx, in.fs, in.entry)
+		return in, err
+	}
+	current := 0
+	return ordered.Map(ctx, storage.Fetchers, ordered.Each(inputs), fetch, func(in input) error {
 		err := in.eachBlock(ctx, func(b text.Block) error {
 			if progress != nil {
 				progress(done+min(b.End.Offset, in.entry.Size), total)
@@ -95,25 +103,25 @@ func readPieces(ctx context.Context, inputs []input, progress Progress, emit fun
 				b.Release()
 				return nil
 			}
-			p := piece{b, i, before}
+			p := piece{b, current, before}
 			before += int64(b.Rows())
 			return emit(p)
 		})
-		if err != nil {
-			return err
-		}
-		done += in.entry.Size
-	}
-	return nil
+		current, done = current+1, done+in.entry.Size
+		return err
+	})
 }
 
 func (in input) eachBlock(ctx context.Context, visit func(text.Block) error) (err error) {
-	file, err := in.fs.Open(ctx, in.entry)
-	if err != nil {
-		return err
+	source := format.Input{ReaderAt: bytes.NewReader(in.content), Path: in.fs.URL(in.entry.Path), Size: int64(len(in.content))}
+	if in.content == nil {
+		var file storage.File
+		if file, err = in.fs.Open(ctx, in.entry); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		source.ReaderAt, source.Size = file, file.Size()
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	source := format.Input{ReaderAt: file, Path: in.fs.URL(in.entry.Path), Size: file.Size()}
 	lines, err := text.OpenLines(source, format.Options{Properties: in.properties})
 	if err != nil {
 		return err

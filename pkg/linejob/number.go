@@ -164,7 +164,7 @@ func (n Number) files() (inputs []input, names []string) {
 			}
 			name := freeName(path.Join(dir, base), func(name string) bool { return taken[name] })
 			taken[name] = true
-			inputs, names = append(inputs, input{p.FS, entry, p.Storage.Properties}), append(names, name)
+			inputs, names = append(inputs, input{fs: p.FS, entry: entry, properties: p.Storage.Properties}), append(names, name)
 		}
 	}
 	return inputs, names

@@ -103,6 +103,18 @@ func Unordered[In, Out any](
 	return group.Wait()
 }
 
+// Each produces the values of a slice.
+func Each[In any](values []In) func(context.Context, func(In) error) error {
+	return func(_ context.Context, emit func(In) error) error {
+		for _, value := range values {
+			if err := emit(value); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // Send sends a value, unless ctx ends first.
 func Send[T any](ctx context.Context, to chan<- T, value T) error {
 	select {

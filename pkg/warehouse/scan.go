@@ -128,15 +128,8 @@ func (s *scanner) cutAll(ctx context.Context, files []*scanFile, emit func(piece
 	if s.InOrder == nil {
 		cutters.SetLimit(max(min(s.Workers, int(s.Memory/memoryPerReader)), 1))
 	}
-	err := ordered.Map(running, fetchers,
-		func(_ context.Context, next func(*scanFile) error) error {
-			for _, f := range files {
-				if err := next(f); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
+	err := ordered.Map(running, storage.Fetchers,
+		ordered.Each(files),
 		func(_ int, f *scanFile) (*scanFile, error) { return f, f.fetch(ctx) },
 		func(f *scanFile) error {
 			cutters.Go(func() error { return s.cut(ctx, running, f, emit) })

@@ -18,12 +18,6 @@ import (
 	"github.com/hivetail/hivetail/pkg/storage"
 )
 
-// Files of up to smallFile bytes are read whole, by so many goroutines.
-const (
-	smallFile = 256 << 10
-	fetchers  = 4
-)
-
 // scanFile is a file in a scan.
 type scanFile struct {
 	number    int64 // in source order
@@ -41,7 +35,7 @@ func (f *scanFile) url() string { return f.fs.URL(f.entry.Path) }
 func (s *scanner) listFiles(ctx context.Context) ([]*scanFile, error) {
 	listings := make([]Listing, len(s.Partitions))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fetchers)
+	group.SetLimit(storage.Fetchers)
 	for i, p := range s.Partitions {
 		group.Go(func() (err error) {
 			listings[i], err = s.table.Files(ctx, p)
@@ -65,31 +59,18 @@ func (s *scanner) listFiles(ctx context.Context) ([]*scanFile, error) {
 	return files, nil
 }
 
-func (f *scanFile) openHandle(ctx context.Context) (storage.File, error) {
-	handle, err := f.fs.Open(ctx, f.entry)
+// explain words a failure to open or to fetch the file.
+func (f *scanFile) explain(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s was removed or replaced while the table was being read; run the command again", f.url())
+		return fmt.Errorf("%s was removed or replaced while the table was being read; run the command again", f.url())
 	}
-	return handle, err
+	return err
 }
 
 // fetch reads the file whole if it is small.
-func (f *scanFile) fetch(ctx context.Context) error {
-	if f.entry.Size > smallFile {
-		return nil
-	}
-	handle, err := f.openHandle(ctx)
-	if err != nil {
-		return err
-	}
-	if size := handle.Size(); size <= smallFile { // an open file may be far larger than listed
-		f.content = make([]byte, size)
-		_, err = io.ReadFull(io.NewSectionReader(handle, 0, size), f.content)
-	}
-	if err = errors.Join(err, handle.Close()); err != nil {
-		return fmt.Errorf("%s: %w", f.url(), err)
-	}
-	return nil
+func (f *scanFile) fetch(ctx context.Context) (err error) {
+	f.content, err = storage.ReadIfSmall(ctx, f.fs, f.entry)
+	return f.explain(err)
 }
 
 // cut emits a file's chunks for as long as running is not done.
@@ -99,9 +80,9 @@ func (s *scanner) cut(ctx, running context.Context, f *scanFile, emit func(piece
 	}
 	input := format.Input{ReaderAt: bytes.NewReader(f.content), Path: f.url(), Size: int64(len(f.content))}
 	if f.content == nil {
-		handle, err := f.openHandle(ctx)
+		handle, err := f.fs.Open(ctx, f.entry)
 		if err != nil {
-			return err
+			return f.explain(err)
 		}
 		input.ReaderAt, input.Size = handle, handle.Size()
 		s.mu.Lock()
