@@ -2,7 +2,6 @@ package text
 
 import (
 	"math/bits"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -18,20 +17,6 @@ const (
 	// slotsPerKey keeps the table so empty that the first slot tried is nearly always the right one.
 	slotsPerKey = 8
 )
-
-// key stands for a field: up to shortKey bytes are held whole, and longer ones by their hash.
-type key struct {
-	low, high uint64
-	length    int32
-	entry     int32 // in the dictionary, or -1 for NULL
-}
-
-const shortKey = 16
-
-func (k key) hash() uint64 {
-	high, low := bits.Mul64(k.low^0x9e3779b97f4a7c15, (k.high+uint64(k.length))^0xc2b2ae3d27d4eb4f)
-	return (high ^ low) * 0x9e3779b97f4a7c15
-}
 
 // dictionaryBuilder builds a column of text as a dictionary, for as long as its values repeat.
 type dictionaryBuilder struct {
@@ -79,7 +64,8 @@ func (b *dictionaryBuilder) add(f fields) error {
 	first := len(b.indexes.Items)
 	out := b.indexes.Extend(f.count)
 	b.missed.Resize(f.count)
-	for _, i := range b.addKnown(out, &f, b.missed.Items) {
+	missed := probe(&f, b.slots.Items, b.keys.Items, b.shift, out, b.missed.Items)
+	for _, i := range b.missed.Items[:missed] {
 		start, length := f.at(int(i))
 		entry := b.lookUp(f.data, start, length)
 		if out[i] = max(entry, 0); entry < 0 {
@@ -93,30 +79,6 @@ func (b *dictionaryBuilder) add(f fields) error {
 		b.giveUp()
 	}
 	return nil
-}
-
-// addKnown takes the short fields that are found in their first slot and are not NULL, and lists the
-// others. It has no branch to mispredict, so the cache misses of many fields overlap.
-func (b *dictionaryBuilder) addKnown(out []int32, f *fields, missed []int32) []int32 {
-	slots, keys, shift, run := b.slots.Items, b.keys.Items, b.shift&63, *f
-	count := 0
-	for i := range out {
-		start, length := run.at(i)
-		k := shortKeyOf(run.data, start, int(min(uint(length), shortKey)))
-		found := &keys[slots[k.hash()>>shift]]
-		out[i], missed[count] = found.entry, int32(i)
-		count += one((found.low^k.low)|(found.high^k.high)|uint64(found.length^k.length)|uint64(int32(length)^k.length)|uint64(found.entry>>31) != 0)
-	}
-	return missed[:count]
-}
-
-// keepBytes, read from position shortKey-n, is a mask for the first n bytes.
-const keepBytes = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff" +
-	"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
-
-func shortKeyOf(data []byte, start, length int) key {
-	text, mask := wordsAt(data, start), maskAt(shortKey-length)
-	return key{low: text[0] & mask[0], high: text[1] & mask[1], length: int32(length)}
 }
 
 // lookUp returns a field's entry, which it adds if it is new, or -1 for NULL.
@@ -187,12 +149,4 @@ func (b *dictionaryBuilder) finish() (arrow.ArrayData, int64) {
 	indexes := b.assemble(arrow.PrimitiveTypes.Int32, b.total, nil, b.indexes.Take())
 	defer indexes.Release()
 	return array.NewDataWithDictionary(column.DictionaryType, b.total, indexes.Buffers(), b.nulls, 0, entries), 0
-}
-
-func wordsAt(data []byte, at int) *[2]uint64 {
-	return (*[2]uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), at))
-}
-
-func maskAt(at int) *[2]uint64 {
-	return (*[2]uint64)(unsafe.Add(unsafe.Pointer(unsafe.StringData(keepBytes)), at))
 }
