@@ -7,7 +7,6 @@ package fingerprint
 
 import (
 	"crypto/rand"
-	"encoding/binary"
 	"math"
 	"unsafe"
 
@@ -80,7 +79,7 @@ func (k Key) Rows(columns []arrow.Array, sums []Sum) {
 
 // add adds the hash of each value that is not NULL to its row's sum.
 func add(sums []Sum, a arrow.Array, seed Seed) {
-	hasNulls := a.NullN() > 0
+	hasNulls, words := a.NullN() > 0, seed.forWords()
 	switch a := a.(type) {
 	case *array.Dictionary:
 		text := column.TextOf(a)
@@ -90,10 +89,10 @@ func add(sums []Sum, a arrow.Array, seed Seed) {
 		for i := range entries {
 			entries[i] = seed.Of(text.Entry(i))
 		}
-		for row, entry := range text.Indexes {
-			if !hasNulls || a.IsValid(row) {
-				sums[row].add(entries[entry])
-			}
+		if hasNulls {
+			addEach(sums, a, func(row int) Sum { return entries[text.Indexes[row]] })
+		} else {
+			addEntries(sums, entries, text.Indexes)
 		}
 	case *array.String, *array.Binary:
 		text := column.TextOf(a)
@@ -103,25 +102,21 @@ func add(sums []Sum, a arrow.Array, seed Seed) {
 			}
 		}
 	case *array.Boolean:
-		no, yes := seed.ofWord(0), seed.ofWord(1)
-		addEach(sums, a, func(row int) Sum {
-			if a.Value(row) {
-				return yes
-			}
-			return no
-		})
+		either := [2]Sum{words.of(0), words.of(1)}
+		bitmap, first := a.Data().Buffers()[1], a.Data().Offset()
+		addEach(sums, a, func(row int) Sum { return either[bitmap.Bytes()[(first+row)/8]>>((first+row)&7)&1] })
 	case *array.Int8:
-		addIntegers(sums, a, a.Values(), seed)
+		addIntegers(sums, a, a.Values(), words)
 	case *array.Int16:
-		addIntegers(sums, a, a.Values(), seed)
+		addIntegers(sums, a, a.Values(), words)
 	case *array.Int32:
-		addIntegers(sums, a, a.Values(), seed)
+		addIntegers(sums, a, a.Values(), words)
 	case *array.Int64:
-		addIntegers(sums, a, a.Values(), seed)
+		addIntegers(sums, a, a.Values(), words)
 	case *array.Float32:
-		addEach(sums, a, func(row int) Sum { return seed.ofFloat(float64(a.Value(row))) })
+		addEach(sums, a, func(row int) Sum { return words.ofFloat(float64(a.Value(row))) })
 	case *array.Float64:
-		addEach(sums, a, func(row int) Sum { return seed.ofFloat(a.Value(row)) })
+		addEach(sums, a, func(row int) Sum { return words.ofFloat(a.Value(row)) })
 	case *array.Map:
 		addNested(sums, a, hashes(seed, a.Keys(), a.Items()), seed, false)
 	case *array.List:
@@ -140,6 +135,15 @@ func add(sums []Sum, a arrow.Array, seed Seed) {
 	}
 }
 
+func addEntries(sums, entries []Sum, indexes []int32) {
+	sums = sums[:len(indexes)]
+	for row, entry := range indexes {
+		sum, other := &sums[row], &entries[entry]
+		sum[0] += other[0]
+		sum[1] += other[1]
+	}
+}
+
 func addEach(sums []Sum, a arrow.Array, hash func(row int) Sum) {
 	hasNulls := a.NullN() > 0
 	for row := range sums {
@@ -150,32 +154,31 @@ func addEach(sums []Sum, a arrow.Array, hash func(row int) Sum) {
 }
 
 // addIntegers hashes 64 bits whatever the width, so widening a column changes no fingerprint.
-func addIntegers[T int8 | int16 | int32 | int64](sums []Sum, a arrow.Array, values []T, seed Seed) {
-	addEach(sums, a, func(row int) Sum { return seed.ofWord(uint64(values[row])) })
-}
-
-func (s Seed) ofWord(word uint64) Sum {
-	var bytes [8]byte
-	binary.LittleEndian.PutUint64(bytes[:], word)
-	return s.Of(bytes[:])
+func addIntegers[T int8 | int16 | int32 | int64](sums []Sum, a arrow.Array, values []T, seed wordSeed) {
+	hasNulls := a.NullN() > 0
+	for row, value := range values {
+		if !hasNulls || a.IsValid(row) {
+			sums[row].add(seed.of(uint64(value)))
+		}
+	}
 }
 
 // ofFloat takes all NaNs as one value, and both zeros as one, as Hive's DISTINCT does.
-func (s Seed) ofFloat(v float64) Sum {
+func (s wordSeed) ofFloat(v float64) Sum {
 	switch {
 	case v == 0:
 		v = 0
 	case math.IsNaN(v):
 		v = math.NaN()
 	}
-	return s.ofWord(math.Float64bits(v))
+	return s.of(math.Float64bits(v))
 }
 
 // hashes fingerprints the rows of a nested column's children.
 func hashes(seed Seed, children ...arrow.Array) []Sum {
 	sums := make([]Sum, children[0].Len())
 	for position, child := range children {
-		add(sums, child, Seed(seed.ofWord(uint64(position))[0]))
+		add(sums, child, Seed(seed.forWords().of(uint64(position))[0]))
 	}
 	return sums
 }
