@@ -71,7 +71,7 @@ func (g *globals) pipelineConfig() (*config.Config, error) {
 
 func withNode(o node.Options, use func(*node.Node) error) error {
 	o.Abort = abort
-	eagerHeap()
+	paceCollector(o.Role)
 	n, err := node.New(o)
 	if err != nil {
 		return err

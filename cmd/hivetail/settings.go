@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 
+	"github.com/hivetail/hivetail/internal/node"
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/fault"
 )
@@ -38,7 +39,7 @@ func (g *globals) config() (*config.Config, error) {
 }
 
 // limitMemory leaves a share of the setting for what the Go runtime does not count: the program
-// itself and Pebble's cache. A small heap is collected lazily; see eagerHeap.
+// itself and Pebble's cache. A small heap is collected lazily; see paceCollector.
 func limitMemory(memory int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		const program = 96 << 20
@@ -49,10 +50,11 @@ func limitMemory(memory int64) {
 	}
 }
 
-// eagerHeap suits the services, whose heap is mostly records in flight: collecting those costs less
-// than touching new memory for them.
-func eagerHeap() {
-	if os.Getenv("GOGC") == "" {
+// paceCollector suits the services, whose heap is mostly records in flight. A sink holds many, and
+// collecting those costs less than touching new memory for them. The other services' heaps are so
+// small that they would be collected all the time.
+func paceCollector(role node.Role) {
+	if os.Getenv("GOGC") == "" && role.Runs(node.Sink) {
 		debug.SetGCPercent(60)
 	}
 }

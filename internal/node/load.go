@@ -33,7 +33,7 @@ func (l *load) names() []string {
 // Load loads the partitions that a PARTITION argument selects, and passes on each rejected row.
 // With reload it replaces their rows, whatever ClickHouse has. The node is a Loader that has connected.
 func (p *Pipeline) Load(ctx context.Context, partition string, reload bool, rejected func(rejects.Entry) error) error {
-	p.load = &load{Load: ingest.Load{Incarnation: control.NewToken()}}
+	p.load = &load{Load: ingest.Load{Incarnation: control.NewToken(), RecordBytes: p.node.loadRecordBytes()}}
 	if err := p.node.persist(ctx, func(ctx context.Context) error { return p.prepareLoad(ctx, partition) }); err != nil {
 		return err
 	}
@@ -136,3 +136,8 @@ func consumeRejects(ctx context.Context, l log.Log, topic string, shard log.Shar
 // loadBacklog is how many bytes may wait for a load's sink, in memory. It bounds the inserts, and
 // small ones cost ClickHouse merges.
 func (n *Node) loadBacklog() int64 { return int64(n.Config.Memory) / 4 }
+
+// loadRecordBytes is the size of a load's records. Larger ones repeat their dictionaries less often.
+func (n *Node) loadRecordBytes() int {
+	return min(max(int(n.Config.Memory)/256, log.MaxRecordBytes), 4<<20)
+}

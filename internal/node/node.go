@@ -42,7 +42,8 @@ const (
 	Visitor Role = "visitor" // runs no service, and looks at the state of those that do
 )
 
-func (r Role) runs(service Role) bool { return r == service || r == All || r == Loader }
+// Runs reports whether a process in this role does a service's work.
+func (r Role) Runs(service Role) bool { return r == service || r == All || r == Loader }
 
 // Notice is the level of what even a one-shot run tells its user, though it keeps warnings to itself.
 const Notice = slog.LevelWarn + 1
@@ -187,7 +188,7 @@ func (n *Node) Connect(ctx context.Context) error {
 		})
 	}
 	// A service that has NATS at hand also offers named sequences.
-	if n.Role.runs(IDGen) && (n.Patience == 0 || n.numbers()) || n.Role == Dedup && n.numbers() {
+	if n.Role.Runs(IDGen) && (n.Patience == 0 || n.numbers()) || n.Role == Dedup && n.numbers() {
 		if natsErr = n.persist(ctx, n.openNATS); natsErr != nil && n.Config.NATS != nil {
 			cancel()
 		}
@@ -223,7 +224,8 @@ func (n *Node) openLog(ctx context.Context) error {
 	switch {
 	case n.Role == Loader:
 		opened, err = embedded.Throwaway(embedded.Options{
-			Backlog: memory / 32, Backlogs: map[string]int64{n.Pipelines[0].Topics.Rows: n.loadBacklog()}, Logger: n.Logger,
+			Backlog: memory / 32, Backlogs: map[string]int64{n.Pipelines[0].Topics.Rows: n.loadBacklog()},
+			RecordBytes: n.loadRecordBytes(), Logger: n.Logger,
 		})
 	case c.Kafka != nil:
 		options := kafka.Options{Memory: memory / 8, Logger: n.Logger}

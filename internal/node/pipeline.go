@@ -86,7 +86,7 @@ func (p *Pipeline) live(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.follow(ctx, view) })
-	if p.node.Role.runs(Ingest) {
+	if p.node.Role.Runs(Ingest) {
 		service := ingest.New(p.ingestOptions(view))
 		p.ingest.Store(service)
 		group.Go(func() error { return p.own(ctx, view, topics.Ingest, service.Work) })
@@ -99,7 +99,7 @@ func (p *Pipeline) live(ctx context.Context) error {
 		if err := state.Manifest.Check(p.Config); err != nil {
 			return err
 		}
-		if p.node.Role.runs(Sink) {
+		if p.node.Role.Runs(Sink) {
 			group.Go(func() error { return p.own(ctx, view, topics.Sink, p.sinkWork(view)) })
 		}
 		if !p.Config.HasDedupStage() {

@@ -29,7 +29,7 @@ func (n *Node) Serve(ctx context.Context) error {
 			return err
 		}
 		var ids *idgen.Service
-		if n.Role.runs(IDGen) {
+		if n.Role.Runs(IDGen) {
 			ids = idgen.New(n.nats, n.Logger)
 			group.Go(func() error { return n.persist(running, ids.Run) })
 		}

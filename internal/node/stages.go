@@ -153,7 +153,7 @@ func (p *Pipeline) newDedup(view *control.View) (*dedup.Service, error) {
 			return owner, owner != "" && owner != n.url
 		},
 	}
-	if n.Role.runs(Dedup) {
+	if n.Role.Runs(Dedup) {
 		o.IDs = dedup.IDs{Leaser: n.leaser, Sequence: n.sequenceOf(p.Config), Survey: p.survey}
 	}
 	return dedup.New(o)
@@ -167,7 +167,7 @@ func (p *Pipeline) runDedup(ctx context.Context, view *control.View) error {
 	defer service.Close()
 	p.dedup.Store(service)
 	defer p.dedup.Store(nil)
-	if !p.node.Role.runs(Dedup) {
+	if !p.node.Role.Runs(Dedup) {
 		<-ctx.Done()
 		return ctx.Err()
 	}

@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -36,7 +37,7 @@ func (c *Client) Exec(ctx context.Context, sql string, settings ...Settings) err
 // Insert runs a statement that ends with a FORMAT clause, and streams data to it. It may return
 // while data is still being read, so a caller that writes to a pipe then closes the pipe.
 func (c *Client) Insert(ctx context.Context, sql string, data io.Reader, settings ...Settings) error {
-	body := io.MultiReader(strings.NewReader(sql+"\n"), data)
+	body := io.MultiReader(strings.NewReader(sql+"\n"), bufio.NewReaderSize(data, 2*stretch))
 	return drain(c.send(ctx, "Null", len(sql), payload{"application/octet-stream", body}, whole(settings)))
 }
 

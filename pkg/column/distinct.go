@@ -10,16 +10,32 @@ import (
 // Distinct returns a text column of at least one row as a dictionary in which no entry repeats:
 // the column itself, retained, if it is one already.
 func Distinct(a arrow.Array) arrow.Array {
-	text := TextOf(a)
-	j := NewJoiner(DictionaryType, a.Len(), 0)
-	j.set.add(&text, &j.entries)
-	if text.Indexes != nil && j.entries.Count() == text.Entries() {
-		j.release()
+	if text := TextOf(a); text.Indexes != nil && hashesDiffer(&text) {
 		a.Retain()
 		return a
 	}
+	j := NewJoiner(DictionaryType, a.Len(), 0)
 	j.Add(a)
 	return j.Finish()
+}
+
+// hashesDiffer reports whether no two entries have the same hash, which proves that they differ.
+func hashesDiffer(text *Text) bool {
+	held, slots := NewValues[uint32](4 << bits.Len(uint(text.Entries())))
+	defer held.Release()
+	clear(slots)
+	mask := uint64(len(slots) - 1)
+	for i := range text.Entries() {
+		hash := xxh3.Hash(text.Entry(i))
+		mark, at := uint32(hash>>32)|1, hash&mask
+		for ; slots[at] != 0; at = (at + 1) & mask {
+			if slots[at] == mark {
+				return false
+			}
+		}
+		slots[at] = mark
+	}
+	return true
 }
 
 // textSet finds strings among the entries of a dictionary that is being built.

@@ -99,9 +99,3 @@ func (j *Joiner) Finish() arrow.Array {
 	}
 	return wrap(Assemble(j.of, j.rows, j.nulls, nil, j.validity, j.entries.Offsets.Take(), j.entries.Bytes.Take()))
 }
-
-func (j *Joiner) release() {
-	j.set.release()
-	j.entries.Release()
-	j.values.Release()
-}

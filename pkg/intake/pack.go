@@ -22,8 +22,11 @@ import (
 	"github.com/hivetail/hivetail/pkg/render"
 )
 
-// MaxBodyBytes leaves room in a record for headers with the longest path that HDFS allows.
-const MaxBodyBytes = log.MaxRecordBytes - 20_000
+// headerBytes is the room in a record for headers with the longest path that HDFS allows.
+const headerBytes = 20_000
+
+// MaxBodyBytes is the most that a stored record's value takes, and so any one row.
+const MaxBodyBytes = log.MaxRecordBytes - headerBytes
 
 // AnyShard is the shard of rows that have no key.
 const AnyShard = -1
@@ -62,6 +65,9 @@ type packing struct {
 	names  []string      // of the body's columns
 	arrays []arrow.Array
 	owned  []arrow.Array // to release at the end
+
+	limit      int // of a body
+	packColumn func(name string, a arrow.Array) record.Column
 }
 
 // Pack checks, routes and packs a batch, which it does not release.
@@ -87,6 +93,10 @@ func (p *Plan) Pack(in Input) (Output, error) {
 		return Output{}, err
 	}
 	sums := k.addDedupColumns()
+	// A row that a stored record cannot hold is rejected by a load too, and must not hide in a larger one.
+	if k.limit, k.packColumn = MaxBodyBytes, record.Pack; p.FleetingBytes > 0 && k.rowsAreSmall() {
+		k.limit, k.packColumn = p.BodyBytes(), record.PackLightly
+	}
 	switch {
 	case sums == nil:
 		k.pack(AnyShard, rows)
@@ -233,6 +243,14 @@ func (k *packing) addDedupColumns() []fingerprint.Sum {
 	return fingerprint.View(column.Fixed(sums.Data(), fingerprint.Size))
 }
 
+func (k *packing) rowsAreSmall() bool {
+	bytes := 0.0
+	for i, a := range k.arrays {
+		bytes += float64(len(k.names[i])) + column.LargestRow(a.Data())
+	}
+	return bytes < MaxBodyBytes
+}
+
 // pack packs rows into as few bodies as hold them.
 func (k *packing) pack(shard int, rows []int32) {
 	if len(rows) == 0 {
@@ -242,7 +260,7 @@ func (k *packing) pack(shard int, rows []int32) {
 	if parts == 1 {
 		value := k.body(rows)
 		size := len(value) + record.ReservedRowBytes*len(rows)
-		if size <= MaxBodyBytes {
+		if size <= k.limit {
 			k.out.Bodies = append(k.out.Bodies, Body{shard, len(rows), value})
 			return
 		}
@@ -251,7 +269,7 @@ func (k *packing) pack(shard int, rows []int32) {
 			k.reject(rows[0], rejects.Row{Reason: reason, Text: k.spell(rows[0])})
 			return
 		}
-		parts = size/(MaxBodyBytes*9/10) + 1
+		parts = size/(k.limit*9/10) + 1
 	}
 	for part := range slices.Chunk(rows, (len(rows)+parts-1)/parts) {
 		k.pack(shard, part)
@@ -266,7 +284,7 @@ func (k *packing) body(rows []int32) []byte {
 			a = column.Take(a, rows)
 			defer a.Release()
 		}
-		body[i] = record.Pack(k.names[i], a)
+		body[i] = k.packColumn(k.names[i], a)
 	}
 	return body.Bytes()
 }

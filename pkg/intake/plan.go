@@ -23,6 +23,8 @@ import (
 // index in the table's AllColumns.
 type Plan struct {
 	Fit *conform.Plan
+	// FleetingBytes, if set, says that the records stay in this process, and how large they may be.
+	FleetingBytes int
 
 	table    *hive.Table
 	columns  []hive.Column
@@ -49,6 +51,9 @@ func NewPlan(table *hive.Table, zone *time.Location, target []chtype.Column, p *
 	plan.decoded, _ = slices.BinarySearch(plan.needed, len(table.Columns))
 	return plan, nil
 }
+
+// BodyBytes is the most that a record's value takes.
+func (p *Plan) BodyBytes() int { return max(p.FleetingBytes-headerBytes, MaxBodyBytes) }
 
 // Resolve finds the columns that a pipeline de-duplicates by, and those that it counts or collects.
 func Resolve(table *hive.Table, p *config.Pipeline) (keyed, tallied []int, err error) {

@@ -56,12 +56,12 @@ func (r Record) Size() int {
 }
 
 // Check refuses a record that the topic cannot hold.
-func (t Topic) Check(r Record) error {
+func (t Topic) Check(r Record, maxBytes int) error {
 	switch {
 	case r.Shard < 0 || r.Shard >= t.Shards:
 		return fmt.Errorf("topic %s has %d shards, so no shard %d", t.Name, t.Shards, r.Shard)
-	case r.Size() > MaxRecordBytes:
-		return fmt.Errorf("a record of %d bytes for topic %s is over the limit of %d", r.Size(), t.Name, MaxRecordBytes)
+	case r.Size() > maxBytes:
+		return fmt.Errorf("a record of %d bytes for topic %s is over the limit of %d", r.Size(), t.Name, maxBytes)
 	case t.Compacted && len(r.Key) == 0:
 		return fmt.Errorf("a record for the compacted topic %s has no key", t.Name)
 	}

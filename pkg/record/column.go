@@ -43,7 +43,14 @@ const uncompressed = -1
 
 // Pack packs a column of at most MaxRows rows. The column keeps what it needs of the array, which
 // the caller may release.
-func Pack(name string, a arrow.Array) Column {
+func Pack(name string, a arrow.Array) Column { return pack(name, a, 3.0/4) }
+
+// PackLightly is Pack for a record that never leaves the process. It compresses only what shrinks a
+// great deal, and so quickly.
+func PackLightly(name string, a arrow.Array) Column { return pack(name, a, 1.0/3) }
+
+// pack compresses buffers that shrink to the given share of their size.
+func pack(name string, a arrow.Array, share float64) Column {
 	if _, ok := a.(*array.Dictionary); ok && a.Len() > 0 {
 		a = column.Distinct(a) // ClickHouse refuses a dictionary with a repeated entry
 		defer a.Release()
@@ -61,7 +68,7 @@ func Pack(name string, a arrow.Array) Column {
 			c.Field.Type = smallDictionary
 		}
 	}
-	c.pack(&c.values, a.Data())
+	c.pack(&c.values, a.Data(), share)
 	return c
 }
 
@@ -90,7 +97,7 @@ func isLoose(data arrow.ArrayData) bool {
 	return false
 }
 
-func (c *Column) pack(to *layout, data arrow.ArrayData) {
+func (c *Column) pack(to *layout, data arrow.ArrayData, share float64) {
 	to.nodes = append(to.nodes, node{int64(data.Len()), int64(data.NullN())})
 	bits := func(index int, wanted bool) {
 		var bytes []byte
@@ -113,33 +120,33 @@ func (c *Column) pack(to *layout, data arrow.ArrayData) {
 		held := narrow(column.Values[int32](data))
 		c.held = append(c.held, held)
 		to.buffers = append(to.buffers, buffer{uncompressed, held.Bytes()})
-		c.pack(&c.dictionary, data.Dictionary())
+		c.pack(&c.dictionary, data.Dictionary(), share)
 	case *arrow.StringType, *arrow.BinaryType:
 		offsets := column.Offsets(data)
 		var bytes []byte
 		if end := offsets[data.Len()]; end > 0 {
 			bytes = data.Buffers()[2].Bytes()[:end]
 		}
-		to.buffers = append(to.buffers, buffer{uncompressed, arrow.GetBytes(offsets)}, c.compressed(bytes))
+		to.buffers = append(to.buffers, buffer{uncompressed, arrow.GetBytes(offsets)}, c.compressed(bytes, share))
 	case *arrow.ListType, *arrow.MapType:
 		to.buffers = append(to.buffers, buffer{uncompressed, arrow.GetBytes(column.Offsets(data))})
 	case arrow.FixedWidthDataType:
-		to.buffers = append(to.buffers, c.compressed(column.Fixed(data, t.BitWidth()/8)))
+		to.buffers = append(to.buffers, c.compressed(column.Fixed(data, t.BitWidth()/8), share))
 	}
 	for _, child := range data.Children() {
-		c.pack(to, child)
+		c.pack(to, child, share)
 	}
 }
 
 // minCompressed is the size below which a frame costs a reader more than it saves.
 const minCompressed = 1 << 10
 
-func (c *Column) compressed(plain []byte) buffer {
+func (c *Column) compressed(plain []byte, share float64) buffer {
 	if len(plain) < minCompressed {
 		return buffer{uncompressed, plain}
 	}
 	room := column.NewBuffer(frameBound(len(plain)))
-	frame := compress(room.Bytes(), plain)
+	frame := compress(room.Bytes(), plain, share)
 	if frame == nil {
 		room.Release()
 		return buffer{uncompressed, plain}
@@ -173,6 +180,10 @@ func (c *Column) ExpandedBytes() int64 {
 	}
 	// Pack compresses neither of these. Unpack finds out whether they are damaged.
 	offsets, indexes := arrow.GetData[int32](c.dictionary.buffers[1].bytes), c.values.buffers[1].bytes
+	const short = 32
+	if longest := column.Longest(offsets); longest <= short {
+		return int64(c.Rows()) * int64(8+longest)
+	}
 	if c.hasSmallIndexes() {
 		return expandedBytes(offsets, indexes)
 	}

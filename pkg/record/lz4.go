@@ -26,8 +26,8 @@ func frameBound(size int) int {
 }
 
 // compress writes plain as a frame into room, which has frameBound bytes. It gives up, with nil, as
-// soon as the first block shows that the saving is not worth the work.
-func compress(room, plain []byte) []byte {
+// soon as the first block does not shrink to the given share of its size.
+func compress(room, plain []byte, share float64) []byte {
 	compressor := compressors.Get().(*lz4.Compressor)
 	defer compressors.Put(compressor)
 	end := copy(room, frameStart)
@@ -39,7 +39,7 @@ func compress(room, plain []byte) []byte {
 		plain = plain[len(block):]
 		size, err := compressor.CompressBlock(block, room[end+4:])
 		mark := uint32(size)
-		if err != nil || size == 0 || size > len(block)*3/4 {
+		if err != nil || size == 0 || float64(size) > share*float64(len(block)) {
 			if first {
 				return nil
 			}

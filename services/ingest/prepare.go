@@ -52,6 +52,9 @@ func (w *worker) prepare(ctx context.Context, askTarget bool) error {
 		return err
 	}
 	w.plan, err = intake.NewPlan(table.Table, table.Zone, manifest.Target, w.Pipeline, manifest.Key)
+	if err == nil && w.Load != nil {
+		w.plan.FleetingBytes = w.Load.RecordBytes
+	}
 	return err
 }
 

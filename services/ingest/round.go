@@ -23,6 +23,8 @@ const (
 	maxPackers  = 8
 )
 
+func packers() int { return min(runtime.GOMAXPROCS(0), maxPackers) }
+
 // round reads the pending files of some partitions. Files are opened ahead, cut into chunks in
 // turn, packed on every core, and written to the log in order.
 type round struct {
@@ -62,7 +64,7 @@ func (w *worker) read(ctx context.Context, partitions []*partition) error {
 	done := make(chan struct{})
 	group.Go(func() error {
 		defer close(done)
-		return ordered.Map(ctx, min(runtime.GOMAXPROCS(0), maxPackers),
+		return ordered.Map(ctx, packers(),
 			func(steps context.Context, emit func(*step) error) error {
 				return r.cutAll(ctx, steps, partitions, emit)
 			},

@@ -47,6 +47,7 @@ type Options struct {
 type Load struct {
 	Incarnation string
 	Partitions  []hive.Partition
+	RecordBytes int // what its log takes, if that is more than log.MaxRecordBytes
 }
 
 // Target is what ingest asks of ClickHouse.

@@ -55,10 +55,12 @@ func (r round) steer(s *step) {
 	if r.Pipeline.Dedup != nil {
 		records = r.Pipeline.Shards
 	}
-	fill := max(float64(bytes)/intake.MaxBodyBytes, float64(rows)/record.MaxRows) / float64(records)
+	fill := max(float64(bytes)/float64(r.plan.BodyBytes()), float64(rows)/record.MaxRows) / float64(records)
 	// A file's last chunk is short, and says nothing of how much more would have fitted.
 	if rows > 0 && (fill > recordFill || s.chunk.End.Offset < s.task.input.Size && s.only == nil) {
-		r.chunkBytes.Store(int64(min(max(float64(s.asked)*recordFill/fill, minChunkBytes), maxChunkBytes)))
+		// A load's records are larger, and so are its chunks unless many cores each hold some.
+		largest := max(maxChunkBytes, 8*r.plan.BodyBytes()/max(packers(), 2))
+		r.chunkBytes.Store(int64(min(max(float64(s.asked)*recordFill/fill, minChunkBytes), float64(largest))))
 	}
 }
 

@@ -46,7 +46,7 @@ func (l *Log) stage(ctx context.Context, record log.Record, input *shard) (stage
 	if err != nil {
 		return staged{}, err
 	}
-	if err := s.topic.Check(record); err != nil {
+	if err := s.topic.Check(record, cmp.Or(l.options.RecordBytes, log.MaxRecordBytes)); err != nil {
 		return staged{}, err
 	}
 	if l.isClosed() {

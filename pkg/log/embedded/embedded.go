@@ -33,6 +33,8 @@ type Options struct {
 	// Cap is how many bytes each shard of a capped topic keeps. The default is 256 MiB, or 16 MiB in
 	// a throwaway log.
 	Cap int64
+	// RecordBytes replaces log.MaxRecordBytes in a throwaway log.
+	RecordBytes int
 	// Cache is how many bytes of unconsumed values stay in memory for readers. The default is 128 MiB.
 	Cache int64
 	// Logger hears of work that is tried again. The default is silence.

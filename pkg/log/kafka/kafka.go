@@ -133,7 +133,7 @@ func (l *Log) Put(ctx context.Context, record log.Record) error {
 	if err != nil {
 		return err
 	}
-	if err := t.Check(record); err != nil {
+	if err := t.Check(record, log.MaxRecordBytes); err != nil {
 		return err
 	}
 	return l.send(ctx, outgoing(record))

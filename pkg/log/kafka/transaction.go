@@ -113,7 +113,7 @@ func (o *ownership) produce(ctx context.Context, r log.Record) error {
 	if err != nil {
 		return err
 	}
-	if err := t.Check(r); err != nil {
+	if err := t.Check(r, log.MaxRecordBytes); err != nil {
 		return settled{err}
 	}
 	if len(o.touched) == 0 {
