@@ -19,6 +19,9 @@ func (t Type) holds(from Type) bool {
 	switch {
 	case from.Nullable && !t.Nullable:
 		return false
+	case from.Bits > 64:
+		// These wait in the log as bare bytes, which do not tell whether they have a sign.
+		return t.Kind == from.Kind && t.Bits >= from.Bits
 	case from.Kind == UInt && t.Kind == Int:
 		return t.Bits > from.Bits
 	case from.Kind == Date && t.Kind == Date32:

@@ -18,7 +18,7 @@ func TestWideningGoesOneWay(t *testing.T) {
 		require.False(t, chtype.Widens(wide, narrow), "%s to %s", wide, narrow)
 	}
 	for one, other := range map[string]string{
-		"UInt8": "Int8", "Decimal(9, 2)": "Decimal(9, 3)", "DateTime64(6)": "DateTime64(9)", "FixedString(2)": "FixedString(3)", "Int64": "Float64",
+		"UInt8": "Int8", "UInt128": "Int256", "Decimal(9, 2)": "Decimal(9, 3)", "DateTime64(6)": "DateTime64(9)", "FixedString(2)": "FixedString(3)", "Int64": "Float64",
 	} {
 		require.False(t, chtype.Widens(one, other) || chtype.Widens(other, one), "%s and %s", one, other)
 	}

@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -29,25 +28,6 @@ const stretch = 256 << 10
 // NewNative starts a stream.
 func NewNative(to io.Writer) *Native { return &Native{to: to} }
 
-// NativeTakes reports whether Native.Column can carry an Arrow type into a ClickHouse type.
-func NativeTakes(from arrow.DataType, to chtype.Type) bool {
-	switch id := from.ID(); {
-	case id == arrow.BOOL || arrow.IsInteger(id):
-		return to.Kind == chtype.Int || to.Kind == chtype.UInt || to.Kind == chtype.Bool
-	case id == arrow.FLOAT32 || id == arrow.FLOAT64:
-		return to.Kind == chtype.Float
-	case id == arrow.DECIMAL128:
-		return to.Kind == chtype.Decimal
-	case id == arrow.DATE32:
-		return to.Kind == chtype.Date || to.Kind == chtype.Date32
-	case id == arrow.TIMESTAMP:
-		return to.Kind == chtype.DateTime || to.Kind == chtype.DateTime64
-	case id == arrow.STRING || id == arrow.BINARY || id == arrow.DICTIONARY:
-		return to.Kind == chtype.String
-	}
-	return false
-}
-
 // Begin starts a block, which must have at least one row.
 func (n *Native) Begin(columns, rows int) {
 	n.buffer.Reserve(2 * stretch)
@@ -55,21 +35,21 @@ func (n *Native) Begin(columns, rows int) {
 	n.number(rows)
 }
 
-// Column adds some rows of an array whose type NativeTakes, in the order given. A dictionary must
-// repeat no entry.
-func (n *Native) Column(name string, a arrow.Array, rows []int32) {
-	wire := wireType(a.DataType())
-	if a.NullN() > 0 {
-		wire = "Nullable(" + wire + ")"
-	}
+// Column adds some rows of an array, in the order given. The array is as package conform makes it for
+// the ClickHouse type. A dictionary must repeat no entry.
+func (n *Native) Column(name string, to chtype.Type, a arrow.Array, rows []int32) {
 	n.text([]byte(name))
 	// The server looks up every entry, which pays only if it is used often.
 	if dictionary, ok := a.(*array.Dictionary); ok && dictionary.Dictionary().Len() <= len(rows)/2 {
-		n.text([]byte("LowCardinality(" + wire + ")"))
+		n.text([]byte("LowCardinality(" + wireType(a, to) + ")"))
 		n.dictionary(dictionary, rows)
 		return
 	}
-	n.text([]byte(wire))
+	n.text([]byte(wireType(a, to)))
+	n.values(a, rows)
+}
+
+func (n *Native) values(a arrow.Array, rows []int32) {
 	if a.NullN() > 0 {
 		n.flags(rows, a.IsNull)
 	}
@@ -78,9 +58,35 @@ func (n *Native) Column(name string, a arrow.Array, rows []int32) {
 		n.flags(rows, a.Value)
 	case *array.String, *array.Binary, *array.Dictionary:
 		n.texts(column.TextOf(a), rows)
+	case *array.Struct:
+		for i := range a.NumField() {
+			n.values(a.Field(i), rows)
+		}
+	case array.ListLike:
+		n.lists(a, rows)
 	default:
 		n.fixed(a, rows)
 	}
+}
+
+// lists writes arrays, or maps as arrays of pairs: where each ends, and then all the elements.
+func (n *Native) lists(a array.ListLike, rows []int32) {
+	var elements column.Vector[int32]
+	defer elements.Release()
+	elements.Reserve(a.ListValues().Len())
+	offsets := column.Offsets(a.Data())
+	for rows := range slices.Chunk(rows, stretch/8) {
+		ends := n.room(8 * len(rows))
+		for i, row := range rows {
+			first := offsets[row]
+			own := elements.Extend(int(offsets[row+1] - first))
+			for e := range own {
+				own[e] = first + int32(e)
+			}
+			binary.LittleEndian.PutUint64(ends[8*i:], uint64(len(elements.Items)))
+		}
+	}
+	n.values(a.ListValues(), elements.Items)
 }
 
 // End follows a block's last column, and returns the first error in writing.
@@ -104,30 +110,6 @@ func (n *Native) room(size int) []byte {
 	}
 	return n.buffer.Extend(size)
 }
-
-func wireType(t arrow.DataType) string {
-	switch t := t.(type) {
-	case *arrow.BooleanType:
-		return "UInt8"
-	case *arrow.Decimal128Type:
-		return fmt.Sprintf("Decimal(38, %d)", t.Scale)
-	case *arrow.Date32Type:
-		return "Date32"
-	case *arrow.TimestampType:
-		return fmt.Sprintf("DateTime64(%d, 'UTC')", 3*int(t.Unit))
-	}
-	switch id := t.ID(); {
-	case arrow.IsSignedInteger(id):
-		return fmt.Sprint("Int", 8*widthOf(t))
-	case arrow.IsUnsignedInteger(id):
-		return fmt.Sprint("UInt", 8*widthOf(t))
-	case arrow.IsFloating(id):
-		return fmt.Sprint("Float", 8*widthOf(t))
-	}
-	return "String"
-}
-
-func widthOf(t arrow.DataType) int { return t.Layout().Buffers[1].ByteWidth }
 
 func byteOf(set bool) byte {
 	if set {
@@ -180,7 +162,7 @@ func (n *Native) texts(text column.Text, rows []int32) {
 
 func (n *Native) fixed(a arrow.Array, rows []int32) {
 	width := widthOf(a.DataType())
-	for rows := range slices.Chunk(rows, stretch/width) {
+	for rows := range slices.Chunk(rows, stretch/width+1) {
 		taken, out := column.Take(a, rows), n.room(len(rows)*width)
 		copy(out, column.Fixed(taken.Data(), width))
 		if taken.NullN() > 0 {

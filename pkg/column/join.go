@@ -2,31 +2,40 @@ package column
 
 import (
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// Joiner puts flat columns end to end. Unlike Arrow's Concatenate it needs only one at a time, and
-// takes text in both forms.
+// Joiner puts columns end to end. Unlike Arrow's Concatenate it needs only one at a time, and takes
+// text in both forms.
 type Joiner struct {
 	of          arrow.DataType
-	rows, total int
-	validity    *memory.Buffer // nil until there is a NULL
-	nulls       int
-	values      *memory.Buffer // fixed-width values, or indexes
-	entries     Texts
+	rows, nulls int
+	validity    Vector[byte] // empty until there is a NULL
+	values      Vector[byte] // fixed-width values, or indexes
+	entries     Texts        // of a list, only the offsets
 	set         textSet
+	children    []*Joiner
 }
 
-// NewJoiner starts a column of exactly so many rows. One of DictionaryType takes plain text too, and
-// repeats no entry. One of plain text starts with room for textBytes.
+// NewJoiner starts a column with room for so many rows and, if it is plain text, bytes. One of
+// DictionaryType takes plain text too, and repeats no entry.
 func NewJoiner(of arrow.DataType, rows, textBytes int) *Joiner {
-	j := &Joiner{of: of, total: rows}
+	j := &Joiner{of: of}
 	switch of := of.(type) {
 	case *arrow.DictionaryType:
-		j.values, j.entries = NewBuffer(4*rows), NewTexts(0, 0)
+		j.values.Reserve(4 * rows)
+		j.entries = NewTexts(0, 0)
 	case arrow.FixedWidthDataType:
-		j.values = NewBuffer((rows*of.BitWidth() + 7) / 8)
+		j.values.Reserve((rows*of.BitWidth() + 7) / 8)
+	case arrow.NestedType:
+		if of.ID() != arrow.STRUCT {
+			j.entries = NewTexts(rows, 0)
+		}
+		for _, field := range of.Fields() {
+			j.children = append(j.children, NewJoiner(field.Type, rows, 0))
+		}
 	default:
 		j.entries = NewTexts(rows, textBytes)
 	}
@@ -39,31 +48,43 @@ func (j *Joiner) Add(a arrow.Array) {
 		return
 	}
 	data := a.Data()
-	if a.NullN() > 0 {
-		if j.validity == nil {
-			j.validity = NewBuffer((j.total + 7) / 8)
-			memory.Set(j.validity.Bytes(), 0xff)
+	if j.nulls += a.NullN(); j.nulls > 0 {
+		if validity := cover(&j.validity, j.rows+a.Len()); a.NullN() > 0 {
+			bitutil.CopyBitmap(a.NullBitmapBytes(), data.Offset(), a.Len(), validity, j.rows)
 		}
-		bitutil.CopyBitmap(a.NullBitmapBytes(), data.Offset(), a.Len(), j.validity.Bytes(), j.rows)
-		j.nulls += a.NullN()
 	}
 	switch of := j.of.(type) {
 	case *arrow.DictionaryType:
-		j.addEntries(TextOf(a))
+		j.addEntries(TextOf(a), a.Len())
 	case *arrow.BooleanType:
-		bitutil.CopyBitmap(data.Buffers()[1].Bytes(), data.Offset(), a.Len(), j.values.Bytes(), j.rows)
+		bitutil.CopyBitmap(data.Buffers()[1].Bytes(), data.Offset(), a.Len(), cover(&j.values, j.rows+a.Len()), j.rows)
 	case arrow.FixedWidthDataType:
-		width := of.BitWidth() / 8
-		copy(j.values.Bytes()[j.rows*width:], Fixed(data, width))
+		copy(j.values.Extend(a.Len()*of.Bytes()), Fixed(data, of.Bytes()))
+	case *arrow.StructType:
+		for i, child := range j.children {
+			child.Add(a.(*array.Struct).Field(i))
+		}
+	case arrow.NestedType:
+		first, end := j.addOffsets(Offsets(data))
+		elements := array.NewSlice(a.(array.ListLike).ListValues(), int64(first), int64(end))
+		defer elements.Release()
+		j.children[0].Add(elements)
 	default:
-		j.addPlain(TextOf(a))
+		first, end := j.addOffsets(Offsets(data))
+		copy(j.entries.Bytes.Extend(int(end-first)), TextOf(a).Data[first:end])
 	}
 	j.rows += a.Len()
 }
 
-func (j *Joiner) addEntries(text Text) {
+// cover lengthens a bitmap with set bits.
+func cover(bitmap *Vector[byte], rows int) []byte {
+	memory.Set(bitmap.Extend((rows+7)/8-len(bitmap.Items)), 0xff)
+	return bitmap.Items
+}
+
+func (j *Joiner) addEntries(text Text, rows int) {
 	places := j.set.add(&text, &j.entries)
-	indexes := arrow.GetData[int32](j.values.Bytes())[j.rows:]
+	indexes := arrow.GetData[int32](j.values.Extend(4 * rows))
 	if text.Indexes == nil {
 		copy(indexes, places)
 		return
@@ -74,28 +95,44 @@ func (j *Joiner) addEntries(text Text) {
 	}
 }
 
-func (j *Joiner) addPlain(text Text) {
-	first, last := text.Offsets[0], text.Offsets[text.Entries()]
-	shift := int32(len(j.entries.Bytes.Items)) - first
-	copy(j.entries.Bytes.Extend(int(last-first)), text.Data[first:last])
-	ends := j.entries.Offsets.Extend(text.Entries())
-	for i, end := range text.Offsets[1:] {
+// addOffsets returns the bytes or elements that the offsets span.
+func (j *Joiner) addOffsets(offsets []int32) (first, end int32) {
+	shift := j.entries.Offsets.Items[j.rows] - offsets[0]
+	ends := j.entries.Offsets.Extend(len(offsets) - 1)
+	for i, end := range offsets[1:] {
 		ends[i] = end + shift
 	}
+	return offsets[0], offsets[len(offsets)-1]
 }
 
 // Finish returns the column. The joiner is useless afterwards.
-func (j *Joiner) Finish() arrow.Array {
-	j.set.release()
+func (j *Joiner) Finish() arrow.Array { return wrap(j.finish()) }
+
+func (j *Joiner) finish() *array.Data {
+	defer j.set.release()
+	defer j.entries.Release()
+	buffers := []*memory.Buffer{nil}
+	if j.nulls > 0 {
+		buffers[0] = j.validity.Take()
+	}
+	var children []arrow.ArrayData
+	for _, child := range j.children {
+		children = append(children, child.finish())
+	}
 	switch j.of.(type) {
 	case *arrow.DictionaryType:
 		entries := Assemble(arrow.BinaryTypes.String, j.entries.Count(), 0, nil, nil, j.entries.Offsets.Take(), j.entries.Bytes.Take())
 		defer entries.Release()
-		data := Assemble(j.of, j.rows, j.nulls, nil, j.validity, j.values)
+		data := Assemble(j.of, j.rows, j.nulls, nil, buffers[0], j.values.Take())
 		data.SetDictionary(entries)
-		return wrap(data)
+		return data
 	case arrow.FixedWidthDataType:
-		return wrap(Assemble(j.of, j.rows, j.nulls, nil, j.validity, j.values))
+		buffers = append(buffers, j.values.Take())
+	case *arrow.StructType:
+	case arrow.NestedType:
+		buffers = append(buffers, j.entries.Offsets.Take())
+	default:
+		buffers = append(buffers, j.entries.Offsets.Take(), j.entries.Bytes.Take())
 	}
-	return wrap(Assemble(j.of, j.rows, j.nulls, nil, j.validity, j.entries.Offsets.Take(), j.entries.Bytes.Take()))
+	return Assemble(j.of, j.rows, j.nulls, children, buffers...)
 }

@@ -16,10 +16,7 @@ func TestJoiningPiecesGivesTheWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		whole := columntest.Draw(t, rapid.IntRange(1, 40).Draw(t, "rows"))
 		of := whole.DataType()
-		if arrow.IsNested(of.ID()) {
-			t.Skip("only flat columns are joined")
-		}
-		joiner := column.NewJoiner(of, whole.Len(), 0)
+		joiner := column.NewJoiner(of, 0, 0)
 		for start := 0; start < whole.Len(); {
 			end := rapid.IntRange(start+1, whole.Len()).Draw(t, "end")
 			piece := array.NewSlice(whole, int64(start), int64(end))

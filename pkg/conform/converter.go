@@ -45,8 +45,6 @@ func (r rules) converter(from hive.Type, to chtype.Type) (converter, error) {
 	case from.Kind >= hive.Array || to.Nested():
 	case alwaysFits(from, to):
 		s.out = from.Arrow()
-	case to.LowCardinality && to.Bits > 64:
-		return nil, fmt.Errorf("ClickHouse cannot read %s from Arrow", to)
 	case to.Kind == chtype.String:
 		s.out, s.values = arrow.BinaryTypes.String, spelled(from)
 	default:

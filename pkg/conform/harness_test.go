@@ -95,21 +95,25 @@ func rejectedRows(result *conform.Result) map[int]bool {
 
 // roundTrip inserts columns as the sink does, and reads back an expression of v for each.
 func roundTrip(t *testing.T, db *testenv.Database, types []string, columns []arrow.Array, expressions []string) [][]string {
-	var body record.Body
+	var block bytes.Buffer
+	native := clickhouse.NewNative(&block)
+	native.Begin(len(columns), columns[0].Len())
 	var structure, selected []string
 	for i, a := range columns {
 		name := fmt.Sprint("c", i)
-		body = append(body, record.Pack(name, a))
+		packed := record.Pack(name, a)
+		native.Column(name, must(chtype.Parse(types[i])), must(packed.Unpack()), column.Range(0, a.Len()))
 		structure = append(structure, name+" "+types[i])
 		selected = append(selected, "toString("+strings.ReplaceAll(expressions[i], "$", name)+")")
 	}
+	require.NoError(t, native.End())
 	client := must(clickhouse.Open(config.ClickHouse{URL: db.URL()}))
 	defer func() { require.NoError(t, client.Close()) }()
 	table, definition := db.Name+".t", strings.Join(structure, ", ")
-	settings := clickhouse.Settings{"allow_suspicious_low_cardinality_types": 1, "input_format_arrow_allow_missing_columns": 0}
+	settings := clickhouse.Settings{"allow_suspicious_low_cardinality_types": 1}
 	require.NoError(t, client.Exec(t.Context(), "CREATE OR REPLACE TABLE "+table+" ("+definition+") ENGINE = Memory", settings))
-	insert := "INSERT INTO " + table + " SELECT * FROM input(" + clickhouse.String(definition) + ") FORMAT ArrowStream"
-	require.NoError(t, client.Insert(t.Context(), insert, bytes.NewReader(body.Bytes()), settings))
+	insert := "INSERT INTO " + table + " SELECT * FROM input(" + clickhouse.String(definition) + ") FORMAT Native"
+	require.NoError(t, client.Insert(t.Context(), insert, &block, settings))
 
 	var read [][]*string
 	require.NoError(t, json.Unmarshal([]byte(db.Query(t, "SELECT "+strings.Join(selected, ", ")+" FROM t FORMAT JSONCompactColumns")), &read))

@@ -140,7 +140,7 @@ func checkPairs(t *testing.T, db *testenv.Database, from string, values []string
 				m.to = strings.Replace(m.to, "LowCardinality(Nullable("+target+"))", target, 1)
 			}
 			if _, err := m.plan(); err != nil {
-				require.True(t, fault.IsUsage(err) && (from != "string" || must(chtype.Parse(target)).Bits > 64), err)
+				require.True(t, fault.IsUsage(err) && from != "string", err)
 				continue
 			}
 			result := m.apply(t, source)

@@ -35,6 +35,20 @@ func (b Body) Find(name string) *Column {
 	return nil
 }
 
+// Fits reports whether a body has these columns, though text may be a dictionary in one and plain in
+// the other.
+func (b Body) Fits(fields []arrow.Field) bool {
+	plain := func(t arrow.DataType) arrow.DataType {
+		if t.ID() == arrow.DICTIONARY {
+			return arrow.BinaryTypes.String
+		}
+		return t
+	}
+	return slices.EqualFunc(b, fields, func(c Column, f arrow.Field) bool {
+		return c.Field.Name == f.Name && arrow.TypeEqual(plain(c.Field.Type), plain(f.Type))
+	})
+}
+
 // Release releases every column.
 func (b Body) Release() {
 	for i := range b {

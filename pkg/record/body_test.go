@@ -67,21 +67,6 @@ func TestLargeBuffersShrink(t *testing.T) {
 	require.Equal(t, [][]string{columntest.Spell(a)}, readByArrow(t, value))
 }
 
-func TestStreamJoinsDictionariesAndPlainText(t *testing.T) {
-	plain := record.Body{record.Pack("city", columntest.FromJSON(t, arrow.BinaryTypes.String, `["a",null,"b"]`))}
-	dictionary := record.Body{record.Pack("city", columntest.FromJSON(t, column.DictionaryType, `["c","c",null]`))}
-	for _, first := range []record.Body{plain, dictionary} {
-		var joined bytes.Buffer
-		stream := record.NewStream(&joined, first.Fields())
-		for _, body := range []record.Body{plain, dictionary, plain} {
-			require.NoError(t, stream.Write(body))
-		}
-		require.Error(t, stream.Write(append(record.Body{plain[0]}, plain[0])))
-		require.NoError(t, stream.Close())
-		require.Equal(t, [][]string{{`"a"`, "null", `"b"`, `"c"`, `"c"`, "null", `"a"`, "null", `"b"`}}, readByArrow(t, joined.Bytes()))
-	}
-}
-
 func TestEveryCutShortBodyIsRefused(t *testing.T) {
 	value := record.Body{record.Pack("city", columntest.FromJSON(t, column.DictionaryType, `["c","d",null]`))}.Bytes()
 	for size := range len(value) {

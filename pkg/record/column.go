@@ -166,7 +166,8 @@ func (c *Column) Release() {
 // Rows is the column's length.
 func (c *Column) Rows() int { return int(c.values.nodes[0].rows) }
 
-// PlainBytes is the size of the column's buffers when they are not compressed.
+// PlainBytes is the size of the column's buffers when they are not compressed, and of a list of
+// its elements if it is nested.
 func (c *Column) PlainBytes() int { return c.values.plainBytes() + c.dictionary.plainBytes() }
 
 // ExpandedBytes is about the size of the column if every row of text has its own bytes, and eight
@@ -204,6 +205,9 @@ func (l layout) plainBytes() (total int) {
 	for _, b := range l.buffers {
 		total += max(int(b.plainSize), len(b.bytes))
 	}
+	for _, n := range l.nodes[min(1, len(l.nodes)):] {
+		total += 4 * int(n.rows)
+	}
 	return total
 }
 
@@ -222,21 +226,4 @@ func (c *Column) Unpack() (arrow.Array, error) {
 		return nil, fmt.Errorf("column %s of a record is damaged: %w", c.Field.Name, u.err)
 	}
 	return array.MakeFromData(data), nil
-}
-
-// AsPlain returns a dictionary column as one of strings, to be released by the caller.
-func (c *Column) AsPlain() (Column, error) { return c.convert(column.Plain) }
-
-// AsDictionary returns a column of strings as a dictionary, to be released by the caller.
-func (c *Column) AsDictionary() (Column, error) { return c.convert(column.Distinct) }
-
-func (c *Column) convert(change func(arrow.Array) arrow.Array) (Column, error) {
-	values, err := c.Unpack()
-	if err != nil {
-		return Column{}, err
-	}
-	defer values.Release()
-	changed := change(values)
-	defer changed.Release()
-	return Pack(c.Field.Name, changed), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/record"
@@ -20,7 +21,8 @@ type piece struct {
 	chosen []int32 // its wanted rows, in the order in which they are joined
 }
 
-func (b block) send(to *clickhouse.Native, sortKey []string) error {
+// send sends the wanted rows, of which there is at least one, for the given columns of the table.
+func (b block) send(to *clickhouse.Native, columns []*tableColumn, sortKey []string) error {
 	var chosen column.Vector[int32]
 	defer chosen.Release()
 	total := 0
@@ -38,8 +40,8 @@ func (b block) send(to *clickhouse.Native, sortKey []string) error {
 	b.presort(order, chosen.Items)
 
 	to.Begin(len(b[0].values)+2, total)
-	send := func(name string, a arrow.Array) {
-		to.Column(name, a, order)
+	send := func(name string, as chtype.Type, a arrow.Array) {
+		to.Column(name, as, a, order)
 		a.Release()
 	}
 	for i, c := range b[0].values {
@@ -47,15 +49,19 @@ func (b block) send(to *clickhouse.Native, sortKey []string) error {
 		if err != nil {
 			return err
 		}
-		send(c.Field.Name, values)
+		as, err := chtype.Parse(columns[i].Type)
+		if err != nil {
+			return err
+		}
+		send(c.Field.Name, as, values)
 	}
 	tags, places := column.NewJoiner(column.DictionaryType, total, 0), column.NewJoiner(arrow.PrimitiveTypes.Uint64, total, 0)
 	for _, p := range b {
 		p.addTo(tags, repeated(p.tag, p.values.Rows()))
 		p.addTo(places, p.places())
 	}
-	send(sourceColumn, tags.Finish())
-	send(rowColumn, places.Finish())
+	send(sourceColumn, chtype.Type{Kind: chtype.String}, tags.Finish())
+	send(rowColumn, chtype.Type{Kind: chtype.UInt}, places.Finish())
 	return to.End()
 }
 

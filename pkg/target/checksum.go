@@ -1,13 +1,10 @@
 package target
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/record"
@@ -36,14 +33,12 @@ type Comparison struct {
 	summary string // the aggregates
 	living  string // the rows that no TTL is about to remove
 
-	pending bytes.Buffer
-	stream  *record.Stream
-	fields  []arrow.Field
+	pending sample
 	source  map[string]Sum
 }
 
-// comparisonBytes bounds what the server holds in memory for one query, before unpacking.
-const comparisonBytes = 8 << 20
+// comparisonBytes bounds what the server holds in memory for one query.
+const comparisonBytes = 32 << 20
 
 // Compare starts a comparison over some of the table's columns. It leaves out rows that the table's
 // TTL removes within the hour, and the values of columns with a TTL of their own.
@@ -130,34 +125,21 @@ func (c *Comparison) Add(ctx context.Context, partition string, body record.Body
 		}
 		compared = append(compared, body[i])
 	}
-	if c.stream != nil && (c.pending.Len() >= comparisonBytes || !compared.Fits(c.fields)) {
-		if err := c.flush(ctx); err != nil {
-			return err
-		}
+	rows.values = compared
+	if err := c.pending.add(c.target, &rows, "="+escape(partition)); err != nil || c.pending.expanded < comparisonBytes {
+		return err
 	}
-	if c.stream == nil {
-		c.fields = compared.Fields()
-		c.stream = record.NewStream(&c.pending, streamFields(c.fields))
-	}
-	labels := rows.labels("=" + escape(partition))
-	defer labels.Release()
-	return c.stream.Write(slices.Concat(compared, labels))
+	return c.flush(ctx)
 }
 
 func (c *Comparison) flush(ctx context.Context) error {
-	if c.stream == nil {
+	if c.pending.expanded == 0 {
 		return nil
 	}
-	if err := c.stream.Close(); err != nil {
-		return err
-	}
-	sent, err := c.target.external(c.fields, c.pending.Bytes())
-	if err != nil {
-		return err
-	}
 	sums, err := clickhouse.SelectFrom[labelledSum](ctx, c.target.client,
-		fmt.Sprintf("SELECT %s, %s FROM sent WHERE %s AND %s GROUP BY %[1]s", sourceColumn, c.summary, record.KeepColumn, c.living), sent, reading())
-	c.stream, c.pending = nil, bytes.Buffer{}
+		fmt.Sprintf("SELECT %s, %s FROM sent WHERE %s GROUP BY %[1]s", sourceColumn, c.summary, c.living), c.pending.table(), reading())
+	c.pending.data.Reset()
+	c.pending.expanded = 0
 	for _, s := range sums {
 		partition, err := unescape(strings.TrimPrefix(s.Label, "="))
 		if err != nil {
@@ -166,12 +148,6 @@ func (c *Comparison) flush(ctx context.Context) error {
 		c.source[partition] = c.source[partition].Plus(s.Sum)
 	}
 	return err
-}
-
-// external is the table "sent", from a stream of records with these fields and their labels.
-func (t *Target) external(fields []arrow.Field, stream []byte) (clickhouse.External, error) {
-	structure, _, err := t.structure(fields)
-	return clickhouse.External{Name: "sent", Structure: structure + hiddenStructure + keepStructure, Format: "ArrowStream", Data: stream}, err
 }
 
 // Plus stands for the rows of both.

@@ -1,83 +1,90 @@
 package target
 
 import (
-	"bufio"
-	"io"
-	"slices"
+	"golang.org/x/sync/semaphore"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/clickhouse"
-	"github.com/hivetail/hivetail/pkg/column"
-	"github.com/hivetail/hivetail/pkg/record"
 )
 
-// encoder writes an insert's data: the records' columns, and the hidden ones.
-type encoder interface {
-	// tail ends the statement, given the structure of the records' own columns and the guard.
-	tail(structure, guard string) string
-	// hasRoom reports whether rows had better join this insert than start another.
-	hasRoom(rows *Rows) bool
-	write(rows *Rows, tag string) error
-	close() error
-	// abandon gives up what has not been sent.
-	abandon()
+// Allowance is the memory in which a process's inserts hold rows back, to send them sorted.
+type Allowance struct {
+	size int64
+	free *semaphore.Weighted
 }
 
+// NewAllowance allows so many bytes.
+func NewAllowance(bytes int64) *Allowance { return &Allowance{bytes, semaphore.NewWeighted(bytes)} }
+
+// These are sizes in the server's memory.
 const (
-	hiddenStructure = ", " + sourceColumn + " " + sourceType + ", " + rowColumn + " " + rowType
-	keepStructure   = ", " + record.KeepColumn + " Bool"
+	// partBytes is the size from which ClickHouse writes a block as a part of its own.
+	partBytes     = 256 << 20
+	maxBlockBytes = 640 << 20
 )
 
-// newEncoder prefers Native, and leaves nested and unusual types to ClickHouse's Arrow reader.
-func newEncoder(to io.Writer, fields []arrow.Field, columns []*tableColumn, sortKey []string, allowance *Allowance) encoder {
-	for i, f := range fields {
-		if t, err := chtype.Parse(columns[i].Type); err != nil || !clickhouse.NativeTakes(f.Type, t) {
-			buffer := bufio.NewWriterSize(to, 64<<10)
-			return &arrowEncoder{buffer, record.NewStream(buffer, streamFields(fields))}
+// encoder holds records, and sends their wanted rows as one block in the table's order. Then
+// ClickHouse has neither to join blocks nor to sort them, which is more than half of its work on an
+// insert. It still checks the order, so a key that is not understood here costs only time.
+type encoder struct {
+	to        *clickhouse.Native
+	columns   []*tableColumn // for the records' own
+	sortKey   []string
+	allowance *Allowance
+
+	held     block
+	taken    int64 // from the allowance
+	expanded int64
+}
+
+func (e *encoder) fits(w weight) bool {
+	return e.taken+w.held <= e.allowance.size && e.expanded+w.expanded <= maxBlockBytes
+}
+
+// hasRoom ends an insert with a large block, since what followed would make a small part.
+func (e *encoder) hasRoom(rows *Rows) bool {
+	return e.expanded < partBytes || e.fits(rows.weigh())
+}
+
+func (e *encoder) write(rows *Rows, tag string) error {
+	if rows.Wanted() == 0 {
+		return nil
+	}
+	w := rows.weigh()
+	allowed := e.fits(w) && e.allowance.free.TryAcquire(w.held)
+	if !allowed {
+		if err := e.close(); err != nil {
+			return err
 		}
+		allowed = e.allowance.free.TryAcquire(w.held)
 	}
-	return &nativeEncoder{to: clickhouse.NewNative(to), sortKey: sortKey, allowance: allowance}
-}
-
-// arrowEncoder passes the packed columns on as they are, and ClickHouse drops the unwanted rows.
-type arrowEncoder struct {
-	buffer *bufio.Writer
-	stream *record.Stream
-}
-
-func (*arrowEncoder) tail(structure, guard string) string {
-	return "input(" + clickhouse.String(structure+hiddenStructure+keepStructure) + ") WHERE " + guard + " AND " + record.KeepColumn + " FORMAT ArrowStream"
-}
-
-func (*arrowEncoder) hasRoom(*Rows) bool { return true }
-
-func (*arrowEncoder) abandon() {}
-
-func (e *arrowEncoder) write(rows *Rows, tag string) error {
-	labels := rows.labels(tag)
-	defer labels.Release()
-	return e.stream.Write(slices.Concat(rows.values, labels))
-}
-
-func (e *arrowEncoder) close() error {
-	if err := e.stream.Close(); err != nil {
-		return err
+	e.held, e.expanded = append(e.held, piece{Rows: rows, tag: tag}), e.expanded+w.expanded
+	if !allowed {
+		return e.close()
 	}
-	return e.buffer.Flush()
+	e.taken += w.held
+	return nil
 }
 
-// streamFields is the schema of an Arrow stream of records with these fields, and their labels.
-func streamFields(fields []arrow.Field) []arrow.Field {
-	one := Rows{values: record.Body{pack("", column.New(arrow.PrimitiveTypes.Uint8, 1, column.NewBuffer(1)))}, wanted: []byte{1}}
-	return slices.Concat(fields, one.labels("tag").Fields())
+// abandon gives up what has not been sent.
+func (e *encoder) abandon() {
+	e.allowance.free.Release(e.taken)
+	e.held, e.taken, e.expanded = nil, 0, 0
 }
 
-// reading makes ClickHouse refuse a column that it cannot match, in place of filling it with zeros.
+// close sends the held rows.
+func (e *encoder) close() error {
+	if len(e.held) == 0 {
+		return nil
+	}
+	defer e.abandon()
+	return e.held.send(e.to, e.columns, e.sortKey)
+}
+
+const hiddenStructure = ", " + sourceColumn + " " + sourceType + ", " + rowColumn + " " + rowType
+
+// reading makes ClickHouse cast a block's columns, and refuse one that it cannot match.
 func reading() clickhouse.Settings {
 	return clickhouse.Settings{
-		"input_format_arrow_allow_missing_columns": 0, "input_format_arrow_case_insensitive_column_matching": 0,
 		"input_format_native_allow_types_conversion": 1, "input_format_skip_unknown_fields": 0, "input_format_defaults_for_omitted_fields": 0,
 	}
 }

@@ -21,7 +21,7 @@ type Insert struct {
 	stage   *Generation
 	fields  []arrow.Field // of the records
 	pipe    *io.PipeWriter
-	encoder encoder
+	encoder *encoder
 	cancel  context.CancelFunc
 
 	done chan struct{}
@@ -56,8 +56,9 @@ func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*I
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	from, to := io.Pipe()
-	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, encoder: newEncoder(to, fields, columns, w.shape.sortKey, w.allowance), cancel: cancel, done: make(chan struct{})}
-	sql := insertInto(table, fields, columns) + " FROM " + in.encoder.tail(structure, w.guard+" AND "+w.unaltered(columns))
+	in := &Insert{writer: w, stage: stage, fields: fields, pipe: to, cancel: cancel, done: make(chan struct{})}
+	in.encoder = &encoder{to: clickhouse.NewNative(to), columns: columns, sortKey: w.shape.sortKey, allowance: w.allowance}
+	sql := fmt.Sprintf("%s FROM input(%s) WHERE %s AND %s FORMAT Native", insertInto(table, fields, columns), clickhouse.String(structure), w.guard, w.unaltered(columns))
 	settings := []clickhouse.Settings{inserting(), reading(), w.named()}
 	go func() {
 		defer close(in.done)
@@ -71,7 +72,7 @@ func (w *Writer) Insert(ctx context.Context, stage *Generation, first *Rows) (*I
 	return in, nil
 }
 
-// structure declares the fields with the target's types, and finds the target's columns.
+// structure declares the fields with the target's types, and the hidden columns. It also finds the target's columns.
 func (t *Target) structure(fields []arrow.Field) (structure string, columns []*tableColumn, err error) {
 	var declared []string
 	for _, f := range fields {
@@ -81,7 +82,7 @@ func (t *Target) structure(fields []arrow.Field) (structure string, columns []*t
 		}
 		declared, columns = append(declared, clickhouse.Ident(f.Name)+" "+c.Type), append(columns, c)
 	}
-	return strings.Join(declared, ", "), columns, nil
+	return strings.Join(declared, ", ") + hiddenStructure, columns, nil
 }
 
 func insertInto(table clickhouse.Table, fields []arrow.Field, columns []*tableColumn) string {

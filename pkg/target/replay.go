@@ -1,42 +1,30 @@
 package target
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/fault"
-	"github.com/hivetail/hivetail/pkg/record"
 )
 
 // CheckNotWiped refuses to go on if rows that look missing are all in the table without their
 // hidden columns, as they are in a table that was copied with SELECT *.
 func (w *Writer) CheckNotWiped(ctx context.Context, missing *Rows) error {
-	var stream bytes.Buffer
-	fields := missing.values.Fields()
-	labels := missing.labels("sample")
-	defer labels.Release()
-	out := record.NewStream(&stream, streamFields(fields))
-	if err := errors.Join(out.Write(slices.Concat(missing.values, labels)), out.Close()); err != nil {
-		return err
-	}
-	sent, err := w.external(fields, stream.Bytes())
-	if err != nil {
+	var sent sample
+	if err := sent.add(w.Target, missing, "sample"); err != nil {
 		return err
 	}
 	var ours, theirs []string
-	for _, f := range fields {
+	for _, f := range missing.values.Fields() {
 		ours, theirs = append(ours, f.Name), append(theirs, w.shape.find(f.Name).Name)
 	}
-	sample := fmt.Sprintf("SELECT DISTINCT %s FROM sent WHERE %s", rowHash(ours), record.KeepColumn)
+	hashes := "SELECT DISTINCT " + rowHash(ours) + " FROM sent"
 	verdict, err := clickhouse.SelectFrom[struct {
 		Wiped bool `json:"_hivetail_wiped"`
 	}](ctx, w.client, fmt.Sprintf("SELECT toBool(uniqExact(%s) = (SELECT count() FROM (%s))) AS _hivetail_wiped FROM %s WHERE (%s = '' OR %s = 0) AND %[1]s GLOBAL IN (%[2]s)",
-		rowHash(theirs), sample, w.table.SQL(), sourceColumn, rowColumn), sent, reading(), everyShard())
+		rowHash(theirs), hashes, w.table.SQL(), sourceColumn, rowColumn), sent.table(), reading(), everyShard())
 	if err == nil && len(verdict) == 1 && verdict[0].Wiped {
 		return fault.Usagef("%s has rows of %q whose hidden columns have been wiped, so a replay would double them: delete the rows WHERE %s = '' OR %s = 0 that came from this source, and replay again",
 			w.table, cmp.Or(missing.generation.Partition, w.hive.FullName()), sourceColumn, rowColumn)

@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/hive"
@@ -123,23 +121,8 @@ func (r *Rows) places() arrow.Array {
 	return column.New(arrow.PrimitiveTypes.Uint64, len(places), buffer)
 }
 
-// labels makes the columns that an Arrow stream has beside the record's own.
-func (r *Rows) labels(tag string) record.Body {
-	n := r.values.Rows()
-	return record.Body{
-		pack(sourceColumn, repeated(tag, n)),
-		pack(rowColumn, r.places()),
-		pack(record.KeepColumn, array.NewBoolean(n, memory.NewBufferBytes(r.wanted), nil, 0)),
-	}
-}
-
 func (r *Rows) locate(err error) error {
 	return fmt.Errorf("topic %s shard %d offset %d: %w", r.topic, r.shard, r.offset, err)
-}
-
-func pack(name string, a arrow.Array) record.Column {
-	defer a.Release()
-	return record.Pack(name, a)
 }
 
 func repeated(text string, n int) arrow.Array {

@@ -15,7 +15,7 @@ import (
 	"github.com/hivetail/hivetail/pkg/testenv"
 )
 
-func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
+func TestValuesArriveUnchanged(t *testing.T) {
 	t.Parallel()
 	numbers, text := arrow.PrimitiveTypes, arrow.BinaryTypes.String
 	instant := func(unit arrow.TimeUnit) arrow.DataType { return &arrow.TimestampType{Unit: unit, TimeZone: "UTC"} }
@@ -47,59 +47,63 @@ func TestValuesArriveUnchangedInEitherFormat(t *testing.T) {
 		{column.DictionaryType, `["a","b","c","a"]`, "LowCardinality(String)", "a c a"},
 		{column.DictionaryType, `["a",null,null,""]`, "LowCardinality(Nullable(String))", `a \N `},
 		{column.DictionaryType, `["a","b","","a"]`, "LowCardinality(Nullable(String))", "a  a"},
-		// This one makes the whole record travel as Arrow.
 		{arrow.ListOf(text), `[["a",null],[],[],["b"]]`, "Array(Nullable(String))", "['a',NULL] [] ['b']"},
+		{arrow.ListOf(arrow.ListOf(numbers.Int8)), `[[[1],[]],[[9]],[],[[2,3]]]`, "Array(Array(Int64))", "[[1],[]] [] [[2,3]]"},
+		{arrow.ListOf(text), `[[],["x"],[],[]]`, "Array(LowCardinality(String))", "[] [] []"},
+		{arrow.MapOf(text, numbers.Int8), `[[{"key":"a","value":null}],[],[],[{"key":"b","value":2}]]`, "Map(String, Nullable(Int16))", "{'a':NULL} {} {'b':2}"},
+		{
+			arrow.StructOf(arrow.Field{Name: "x", Type: text}, arrow.Field{Name: "y", Type: arrow.FixedWidthTypes.Boolean, Nullable: true}),
+			`[{"x":"a","y":true},{"x":"b"},{"x":"c"},{"x":"d","y":false}]`, "Tuple(x String, y Nullable(Bool))", "('a',true) ('c',NULL) ('d',false)",
+		},
+		// Rows that were checked against Int128 wait, and the column has been widened.
+		{&arrow.FixedSizeBinaryType{ByteWidth: 16}, `["/////////////////////w==",null,null,"AQAAAAAAAAAAAAAAAAAAAA=="]`, "Nullable(Int256)", `-1 \N 1`},
 	}
-	for format, count := range map[string]int{"Native": len(cases) - 1, "Arrow": len(cases)} {
-		t.Run(format, func(t *testing.T) {
-			db := testenv.ClickHouse(t)
-			var definitions, names []string
-			var body record.Body
-			for i, c := range cases[:count] {
-				name := fmt.Sprint("c", i)
-				if i == 0 {
-					name = "version"
-				}
-				names, definitions = append(names, name), append(definitions, name+" "+c.to)
-				if c.from == column.DictionaryType {
-					body = append(body, record.Pack(name, column.Distinct(columntest.FromJSON(t, text, c.values))))
-				} else {
-					body = append(body, record.Pack(name, columntest.FromJSON(t, c.from, c.values)))
-				}
-			}
-			body = append(body, record.Pack(record.KeepColumn, columntest.FromJSON(t, arrow.FixedWidthTypes.Boolean, `[true,false,true,true]`)))
-			db.Query(t, "CREATE TABLE t ("+strings.Join(definitions, ", ")+") ENGINE = MergeTree ORDER BY version")
-			prepared := prepare(t, db.URL())
-			// With three copies, a dictionary's entries repeat enough for it to be sent as one.
-			const copies = 3
-			var all []*target.Rows
-			for offset := range int64(copies) {
-				all = append(all, rowsOf(t, target.Generation{Partition: "dt=a", Token: "g"}, 1+offset, body))
-			}
-			require.NoError(t, insert(t, fence(t, prepared, "i"), nil, all...))
-
-			got := make([][]string, count)
-			for line := range strings.SplitSeq(db.Query(t, "SELECT DISTINCT * FROM t ORDER BY version"), "\n") {
-				for i, value := range strings.Split(line, "\t") {
-					got[i] = append(got[i], value)
-				}
-			}
-			for i, c := range cases[:count] {
-				require.Equal(t, c.want, strings.Join(got[i], " "), c.to)
-			}
-
-			comparison, err := prepared.Compare(t.Context(), names)
-			require.NoError(t, err)
-			for range copies {
-				require.NoError(t, comparison.Add(t.Context(), "dt=a", body))
-			}
-			source, err := comparison.Source(t.Context())
-			require.NoError(t, err)
-			table, err := comparison.Table(t.Context())
-			require.NoError(t, err)
-			require.Equal(t, source, table)
-		})
+	db := testenv.ClickHouse(t)
+	var definitions, names []string
+	var body record.Body
+	for i, c := range cases {
+		name := fmt.Sprint("c", i)
+		if i == 0 {
+			name = "version"
+		}
+		names, definitions = append(names, name), append(definitions, name+" "+c.to)
+		if c.from == column.DictionaryType {
+			body = append(body, record.Pack(name, column.Distinct(columntest.FromJSON(t, text, c.values))))
+		} else {
+			body = append(body, record.Pack(name, columntest.FromJSON(t, c.from, c.values)))
+		}
 	}
+	body = append(body, record.Pack(record.KeepColumn, columntest.FromJSON(t, arrow.FixedWidthTypes.Boolean, `[true,false,true,true]`)))
+	db.Query(t, "CREATE TABLE t ("+strings.Join(definitions, ", ")+") ENGINE = MergeTree ORDER BY version")
+	prepared := prepare(t, db.URL())
+	// With three copies, a dictionary's entries repeat enough for it to be sent as one.
+	const copies = 3
+	var all []*target.Rows
+	for offset := range int64(copies) {
+		all = append(all, rowsOf(t, target.Generation{Partition: "dt=a", Token: "g"}, 1+offset, body))
+	}
+	require.NoError(t, insert(t, fence(t, prepared, "i"), nil, all...))
+
+	got := make([][]string, len(cases))
+	for line := range strings.SplitSeq(db.Query(t, "SELECT DISTINCT * FROM t ORDER BY version"), "\n") {
+		for i, value := range strings.Split(line, "\t") {
+			got[i] = append(got[i], value)
+		}
+	}
+	for i, c := range cases {
+		require.Equal(t, c.want, strings.Join(got[i], " "), c.to)
+	}
+
+	comparison, err := prepared.Compare(t.Context(), names)
+	require.NoError(t, err)
+	for range copies {
+		require.NoError(t, comparison.Add(t.Context(), "dt=a", body))
+	}
+	source, err := comparison.Source(t.Context())
+	require.NoError(t, err)
+	table, err := comparison.Table(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, source, table)
 }
 
 // Each word is in three records, the last of which is plain, so that an insert's dictionary is worth sending.
