@@ -1,6 +1,7 @@
 package keyset
 
 import (
+	"context"
 	"encoding/binary"
 	"sort"
 
@@ -29,11 +30,25 @@ func pageHas(page []byte, k key) bool {
 type run struct {
 	spill.Run
 	filter filter
+	table  *table // has the keys until they are on disk
 	// reads counts the keys looked up on disk since the filter was last built or dropped.
 	reads int64
 }
 
 func (r *run) keys() int64 { return r.Bytes / keyBytes }
+
+func (r *run) bytes() int64 {
+	if r.table != nil {
+		return r.table.bytes()
+	}
+	return r.filter.blocks.bytes()
+}
+
+func (r *run) free() {
+	if r.filter.blocks.free(); r.table != nil {
+		r.table.free()
+	}
+}
 
 func (r *run) sorted(view *spill.View) source {
 	nextPage := view.Pages(r.Run, nil)
@@ -49,7 +64,7 @@ func (r *run) sorted(view *spill.View) source {
 }
 
 // write fills the run, and its filter if it has one, with the sources' keys.
-func (r *run) write(batch *spill.Batch, sources []source) error {
+func (r *run) write(ctx context.Context, batch *spill.Batch, sources []source) error {
 	page := make([]byte, 0, spill.PageBytes)
 	endPage := func() error {
 		full := page
@@ -67,7 +82,7 @@ func (r *run) write(batch *spill.Batch, sources []source) error {
 				}
 			}
 		}
-		return nil
+		return ctx.Err()
 	})
 	if err != nil || len(page) == 0 {
 		return err

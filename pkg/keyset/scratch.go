@@ -1,6 +1,7 @@
 package keyset
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/hivetail/hivetail/pkg/fingerprint"
@@ -42,7 +43,7 @@ func (s *Scratch) evict() error {
 		return nil
 	}
 	err := s.set.space.Write(func(b *spill.Batch) ([]byte, error) { return nil, s.set.Flush(b) })
-	if err != nil {
+	if err := cmp.Or(err, s.set.Wait()); err != nil {
 		return err
 	}
 	s.account.Set(s.set.Bytes())

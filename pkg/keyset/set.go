@@ -4,6 +4,7 @@ package keyset
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/hivetail/hivetail/pkg/fingerprint"
@@ -15,7 +16,7 @@ const (
 	fanIn = 3
 	// readCost is how many keys can be put into a filter in the time of one read from a run.
 	readCost = 256
-	// Runs that together exceed this part of the budget take too long to merge while rows wait.
+	// More keys than fill this part of the budget take too long to write while rows wait.
 	promptShare = 16
 )
 
@@ -27,7 +28,8 @@ type Set struct {
 	runs  []*run // oldest first
 	added bool   // since the last Flush
 
-	merger *merger // nil unless runs are being merged
+	job *job  // nil if none is under way
+	err error // of a job
 	// mergeDue says that the last Flush left runs to merge, which can be read once its batch is in.
 	mergeDue bool
 	filtered int64 // the keys for which it has asked the space for filters
@@ -47,7 +49,7 @@ func (s *Set) Add(sums []fingerprint.Sum, fresh []int32) ([]int32, error) {
 	s.added = true
 	wanted := all(len(sums))
 	if len(s.runs) > 0 {
-		if err := s.tendMerge(); err != nil {
+		if err := s.tend(); err != nil {
 			return fresh, err
 		}
 		if err := s.strikeSpilled(sums, wanted); err != nil {
@@ -80,6 +82,10 @@ func (s *Set) strikeSpilled(sums []fingerprint.Sum, wanted []bool) error {
 	var candidates []candidate
 	var encoded []byte
 	for _, r := range s.runs {
+		if r.table != nil {
+			r.table.strike(sums, wanted)
+			continue
+		}
 		// A filter is built once doing without it has cost as much, so a few late rows in an old
 		// partition do not read all of its keys.
 		if !r.filter.built() && (r.reads+int64(len(sums)))*readCost >= r.keys() {
@@ -133,12 +139,15 @@ func (s *Set) Len() int64 {
 
 // Bytes is the memory to set aside for the set.
 func (s *Set) Bytes() int64 {
-	n := s.table.bytes()
+	n := s.table.bytes() + s.table.growth()
+	if s.job != nil {
+		n += s.job.result.bytes()
+	}
 	if s.table.used > maxTableKeys {
 		n += s.space.Limit() // which brings a Flush
 	}
 	for _, r := range s.runs {
-		n += r.filter.blocks.bytes()
+		n += r.bytes()
 	}
 	return n
 }
@@ -154,8 +163,10 @@ func (s *Set) Runs() []spill.Run {
 
 // Flush moves the keys in memory to a run, and may merge older runs into it. It frees the filters
 // too, unless Add has been called since the last Flush.
+//
+// A large run is written outside the batch, so a manifest that names it must come after Wait.
 func (s *Set) Flush(batch *spill.Batch) error {
-	if err := s.endMerge(); err != nil {
+	if err := s.endJob(); err != nil {
 		return err
 	}
 	defer s.table.free()
@@ -181,9 +192,13 @@ func (s *Set) Flush(batch *spill.Batch) error {
 	for _, r := range s.runs[from:] {
 		older += r.Bytes
 	}
-	// A set that is only being restored has no Add to start a merger, and no rows that wait.
-	if s.mergeDue = inUse && older > s.space.Limit()/promptShare; s.mergeDue {
+	// A set that is only being restored has no Add to tend a job, and no rows that wait.
+	if s.mergeDue = inUse && older > 0 && max(older, keys*keyBytes) > s.space.Limit()/promptShare; s.mergeDue {
 		from = len(s.runs)
+	}
+	if inUse && s.Large() {
+		s.startSpill(bitsPerKey)
+		return nil
 	}
 	var sources []source
 	if from < len(s.runs) {
@@ -203,8 +218,11 @@ func (s *Set) Flush(batch *spill.Batch) error {
 		merged.filter = newFilter(keys, bitsPerKey)
 	}
 	s.runs = append(s.runs[:from], merged)
-	return merged.write(batch, append(sources, s.table.sorted()))
+	return merged.write(context.Background(), batch, append(sources, s.table.sorted()))
 }
+
+// Large reports whether a Flush would write the keys in memory while the set is in use.
+func (s *Set) Large() bool { return int64(s.table.used)*keyBytes > s.space.Limit()/promptShare }
 
 func (s *Set) sizes() []int64 {
 	sizes := make([]int64, len(s.runs))
@@ -216,13 +234,15 @@ func (s *Set) sizes() []int64 {
 
 // Close frees the set's memory. Its runs stay until the space is pruned.
 func (s *Set) Close() {
-	if s.merger != nil {
-		s.merger.cancel()
-		_ = s.endMerge() // the runs that it read are all still there
+	if s.job != nil && !s.spilling() {
+		s.job.cancel()
+		_ = s.endJob() // the runs that it read are all still there
+		s.err = nil
 	}
+	_ = s.endJob() // Wait reports it
 	s.bitsPerKey(0)
 	s.table.free()
 	for _, r := range s.runs {
-		r.filter.blocks.free()
+		r.free()
 	}
 }

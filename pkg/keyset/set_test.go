@@ -49,6 +49,7 @@ func TestSetAgreesWithAMap(t *testing.T) {
 				require.NoError(t, space.Write(func(b *spill.Batch) ([]byte, error) { return nil, set.Flush(b) }))
 				require.NoError(t, space.Prune(set.Runs()))
 				if step == "reopen" {
+					require.NoError(t, set.Wait())
 					set.Close()
 					set = keyset.New(space, set.Runs())
 				}

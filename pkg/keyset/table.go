@@ -121,52 +121,66 @@ func (t *table) fetch(keys []key) {
 }
 
 // add inserts the sums whose wanted is true, and clears it for those already there.
-func (t *table) add(sums []fingerprint.Sum, wanted []bool) {
+func (t *table) add(sums []fingerprint.Sum, wanted []bool) { t.probe(sums, wanted, true) }
+
+// strike clears wanted for the sums that are there.
+func (t *table) strike(sums []fingerprint.Sum, wanted []bool) { t.probe(sums, wanted, false) }
+
+func (t *table) probe(sums []fingerprint.Sum, wanted []bool, insert bool) {
 	var keys [lookAhead]key
 	for start := 0; start < len(sums); start += lookAhead {
 		group := keys[:min(lookAhead, len(sums)-start)]
 		for i := range group {
 			group[i] = keyOf(sums[start+i])
 		}
-		t.reserve(len(group))
+		if insert {
+			t.reserve(len(group))
+		}
 		t.fetch(group)
 		for i, k := range group {
-			if wanted[start+i] && !t.insert(k) {
+			if !wanted[start+i] {
+				continue
+			}
+			if b := t.room(k); b == nil {
 				wanted[start+i] = false
+			} else if insert {
+				b.put(k, t.used)
+				*t.at(uint32(t.used)) = k
+				t.used++
 			}
 		}
 	}
 }
 
-// insert reports whether the key is new.
-func (t *table) insert(k key) bool {
+// room returns the bucket that would take the key, or nil if the table has it.
+func (t *table) room(k key) *bucket {
 	buckets := t.index.values
 	for i := scale(k.high, len(buckets)); ; i = (i + 1) & (len(buckets) - 1) {
 		b := &buckets[i]
 		for found := b.matches(k); found != 0; found &= found - 1 {
 			if slot := bits.TrailingZeros64(found) / tagBits; slot < b.len() && *t.at(b.places[slot]) == k {
-				return false
+				return nil
 			}
 		}
 		if b.len() < bucketSlots {
-			b.put(k, t.used)
-			*t.at(uint32(t.used)) = k
-			t.used++
-			return true
+			return b
 		}
 	}
 }
 
-// bytes counts the next index once it is nearly due, since no spill can come between.
 func (t *table) bytes() int64 {
-	n := t.index.bytes()
+	if len(t.chunks) == 0 {
+		return 0
+	}
+	return t.index.bytes() + int64(len(t.chunks))*t.chunks[0].bytes()
+}
+
+// growth is what the next index adds once it is nearly due, since no spill can come between.
+func (t *table) growth() int64 {
 	if t.used > len(t.index.values)*bucketLoad*15/16 {
-		n *= 2
+		return t.index.bytes()
 	}
-	if len(t.chunks) > 0 {
-		n += int64(len(t.chunks)) * t.chunks[0].bytes()
-	}
-	return n
+	return 0
 }
 
 func (t *table) sorted() source {

@@ -40,6 +40,9 @@ func (s *Store) Space(name string) *Space {
 // Limit is the store's memory budget.
 func (s *Space) Limit() int64 { return s.store.limit }
 
+// Room is what is left of it.
+func (s *Space) Room() int64 { return s.store.limit - s.store.used.Load() }
+
 // AddFiltered counts keys that want a filter in memory, and returns their number in the whole store.
 func (s *Space) AddFiltered(keys int64) int64 { return s.store.filtered.Add(keys) }
 

@@ -2,6 +2,7 @@ package dedup
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hivetail/hivetail/pkg/keyset"
 	"github.com/hivetail/hivetail/pkg/spill"
@@ -68,21 +69,38 @@ func loadState(space *spill.Space, incarnation string) (*state, error) {
 			p.parts[token] = loaded
 		}
 	}
-	return s, s.prune()
+	return s, space.Prune(s.runs())
 }
 
 // checkpointDue reports whether there is a reason for one other than memory.
 func (s *state) checkpointDue() bool { return s.deadRuns || s.unsaved >= checkpointChanges }
 
-// checkpoint moves everything in memory to disk. It comes between transactions, so the disk never
-// holds anything uncommitted. After an error the state is good for nothing, and the disk holds an
-// earlier checkpoint.
+// draft is a checkpoint whose manifest waits for large key sets to reach the disk. Transactions go on
+// meanwhile, and the disk holds the checkpoint before.
+type draft struct {
+	manifest []byte
+	runs     []spill.Run // that it names
+	sets     []*keyset.Set
+}
+
+func (d *draft) ready() bool { return !slices.ContainsFunc(d.sets, (*keyset.Set).Writing) }
+
+// checkpoint moves everything in memory to disk, and may leave a draft. It comes between transactions,
+// so the disk never holds anything uncommitted. After an error the state is good for nothing, and the
+// disk holds an earlier checkpoint.
 func (s *state) checkpoint(incarnation string) error {
+	if err := s.finishDraft(); err != nil {
+		return err
+	}
 	err := s.space.Write(func(batch *spill.Batch) ([]byte, error) {
 		m := manifest{Incarnation: incarnation, Serial: s.serial, Offset: s.offset, Input: s.input, Obsolete: s.obsolete}
+		var large []*keyset.Set
 		for name, p := range s.partitions {
 			saved := savedPartition{Name: []byte(name), Generations: p.generations, Parts: map[string]savedPart{}}
 			for token, part := range p.parts {
+				if part.keys.Large() {
+					large = append(large, part.keys)
+				}
 				var err error
 				if saved.Parts[token], err = part.flush(batch); err != nil {
 					return nil, err
@@ -91,13 +109,41 @@ func (s *state) checkpoint(incarnation string) error {
 			}
 			m.Partitions = append(m.Partitions, saved)
 		}
-		return stored.Encode(stateVersion, m), nil
+		encoded := stored.Encode(stateVersion, m)
+		if large == nil {
+			return encoded, nil
+		}
+		s.draft = &draft{encoded, s.runs(), large}
+		return nil, nil
 	})
 	if err != nil {
 		return err
 	}
-	s.unsaved, s.deadRuns = 0, false
-	return s.prune()
+	if s.unsaved, s.deadRuns = 0, false; s.draft != nil {
+		return nil
+	}
+	return s.space.Prune(s.runs())
+}
+
+// finishDraft waits for the draft, if there is one, and makes it the checkpoint.
+func (s *state) finishDraft() error {
+	d := s.draft
+	if d == nil {
+		return nil
+	}
+	s.draft = nil
+	for _, set := range d.sets {
+		if err := set.Wait(); err != nil {
+			return err
+		}
+	}
+	for part := range s.parts {
+		s.measure(part)
+	}
+	if err := s.space.Write(func(*spill.Batch) ([]byte, error) { return d.manifest, nil }); err != nil {
+		return err
+	}
+	return s.space.Prune(append(d.runs, s.runs()...))
 }
 
 func (p *part) flush(batch *spill.Batch) (savedPart, error) {
@@ -114,12 +160,9 @@ func (p *part) flush(batch *spill.Batch) (savedPart, error) {
 	return saved, nil
 }
 
-func (s *state) prune() error {
-	var live []spill.Run
-	for _, p := range s.partitions {
-		for _, part := range p.parts {
-			live = append(live, part.runs()...)
-		}
+func (s *state) runs() (runs []spill.Run) {
+	for part := range s.parts {
+		runs = append(runs, part.runs()...)
 	}
-	return s.space.Prune(live)
+	return runs
 }

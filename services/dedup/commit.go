@@ -53,8 +53,14 @@ func (t *transaction) commit(ctx context.Context) error {
 		t.state.unsaved += changes.serial - t.state.serial
 		t.state.serial, t.state.offset, t.state.input, t.state.obsolete = changes.serial, offset, t.input, changes.obsolete
 		t.busy, t.sweeping = false, len(changes.obsolete) > 0
-		return t.tidy()
+		return t.tidy(t.crowded())
 	})
+}
+
+// crowded reports whether memory is nearly full, with much of it in keys that have just grown.
+func (t *transaction) crowded() bool {
+	space := t.state.space
+	return space.Room() < space.Limit()/8 && slices.ContainsFunc(t.growths, func(g *growth) bool { return g.part.keys.Large() })
 }
 
 // endGrowths completes the deltas, and forgets those of generations that have ended meanwhile.

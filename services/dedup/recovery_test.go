@@ -121,6 +121,27 @@ func TestDiskThatRefusesWritesLosesNothing(t *testing.T) {
 	m.checkAnswers(p, 100)
 }
 
+func TestCheckpointUnderWayHoldsNothingUncommitted(t *testing.T) {
+	pipeline := visits(1)
+	pipeline.Count, pipeline.Collect = nil, nil
+	m := newModel(newRig(t, embeddedLog(t), pipeline))
+	p := m.replica(56_000) // which 2,000 keys nearly fill, so that a checkpoint starts and nothing waits for it
+	random := rand.New(rand.NewPCG(1, 1))
+	g := m.begin("dt=1", false)
+	for round := range 30 {
+		m.chunk(record.Data, "dt=1", g, randomVisits(random, 1000, 20_000))
+		switch round % 7 {
+		case 2:
+			require.ErrorIs(t, p.work(lostCommit, nil), errInjected)
+		case 5:
+			p.stop()
+			p.start()
+		}
+		p.catchUp()
+	}
+	m.checkLogs()
+}
+
 func TestIdlePipelineGivesUpItsMemoryToABusyOne(t *testing.T) {
 	l := embeddedLog(t)
 	idle := newRig(t, l, visits(1)).replica(400_000)

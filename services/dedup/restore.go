@@ -49,7 +49,7 @@ func (sh *shard) restore(ctx context.Context) error {
 				sh.discard()
 				return fmt.Errorf("topic %s shard %d offset %d: %w", record.Topic, record.Shard, record.Offset, err)
 			}
-			if err := sh.tidy(); err != nil {
+			if err := sh.tidy(false); err != nil {
 				return err
 			}
 		}

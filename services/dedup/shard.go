@@ -83,8 +83,9 @@ func (sh *shard) discard() {
 	sh.account.Set(0)
 }
 
-func (sh *shard) checkpoint() error {
-	if err := sh.state.checkpoint(sh.service.options.Incarnation); err != nil {
+// saved follows a write to the disk, with its outcome.
+func (sh *shard) saved(err error) error {
+	if err != nil {
 		sh.discard()
 		return err
 	}
@@ -92,15 +93,32 @@ func (sh *shard) checkpoint() error {
 	return nil
 }
 
-// tidy follows every change to the state.
-func (sh *shard) tidy() error {
-	sh.account.Set(sh.state.bytes)
-	if sh.state.checkpointDue() {
-		if err := sh.checkpoint(); err != nil {
+// spill takes the next step that frees memory.
+func (sh *shard) spill() error {
+	if sh.state.draft == nil {
+		if err := sh.saved(sh.state.checkpoint(sh.service.options.Incarnation)); err != nil || !sh.service.options.Store.Over() {
 			return err
 		}
 	}
-	return sh.account.Relieve(sh.checkpoint)
+	return sh.saved(sh.state.finishDraft())
+}
+
+// tidy follows every change to the state. With crowded, it starts a checkpoint that will be over
+// before memory is full.
+func (sh *shard) tidy(crowded bool) error {
+	s := sh.state
+	sh.account.Set(s.bytes)
+	var err error
+	switch {
+	case s.draft != nil && s.draft.ready():
+		err = s.finishDraft()
+	case s.draft == nil && (crowded || s.checkpointDue()):
+		err = s.checkpoint(sh.service.options.Incarnation)
+	}
+	if err := sh.saved(err); err != nil {
+		return err
+	}
+	return sh.account.Relieve(sh.spill)
 }
 
 // evict keeps its error for this shard's owner, so that one pipeline's failure stops no other.
@@ -109,7 +127,7 @@ func (sh *shard) evict() error {
 	case sh.guard <- struct{}{}:
 		defer sh.unlock()
 		if sh.state != nil && !sh.busy {
-			sh.failed = sh.checkpoint()
+			sh.failed = sh.spill()
 		}
 	default:
 	}

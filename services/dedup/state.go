@@ -19,9 +19,10 @@ type state struct {
 	obsolete   []obsolete // likewise
 	partitions map[string]*partition
 
-	bytes    int64 // the sum of the parts' own
-	unsaved  int64 // changes applied since the last checkpoint
-	deadRuns bool  // the last checkpoint holds runs of a generation that has gone
+	bytes    int64  // the sum of the parts' own
+	unsaved  int64  // changes applied since the last checkpoint
+	deadRuns bool   // the last checkpoint holds runs of a generation that has gone
+	draft    *draft // nil unless a checkpoint is under way
 }
 
 type partition struct {
@@ -126,10 +127,19 @@ func (p *part) runs() []spill.Run {
 	return runs
 }
 
-func (s *state) close() {
+func (s *state) parts(yield func(*part) bool) {
 	for _, p := range s.partitions {
 		for _, part := range p.parts {
-			part.keys.Close()
+			if !yield(part) {
+				return
+			}
 		}
+	}
+}
+
+// close drops a draft, which only spares a restore some reading.
+func (s *state) close() {
+	for part := range s.parts {
+		part.keys.Close()
 	}
 }
