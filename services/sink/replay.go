@@ -148,7 +148,9 @@ func (r *replay) oneShard(ctx context.Context, writer *target.Writer, shard int,
 		}
 	}
 	if r.First != nil {
-		if first = *r.First; first < kept.First || first >= kept.End {
+		if first = *r.First; first >= kept.End {
+			return fault.Usagef("offset %d is past the end of topic %s shard %d, whose next record will have offset %d: give a lower --first-offset", first, r.Topics.Rows, shard, kept.End)
+		} else if first < kept.First {
 			return outside(first)
 		}
 	}

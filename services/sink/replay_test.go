@@ -108,7 +108,8 @@ func TestReplayKeepsToWhatIsChosen(t *testing.T) {
 	require.Equal(t, "g2:11-20 g3:31-40", d.contents())
 
 	_, err := d.sink().Replay(t.Context(), sink.ReplayRequest{First: new(int64(99))})
-	require.ErrorAs(t, err, new(*log.OutOfRangeError))
+	require.True(t, fault.IsUsage(err))
+	require.ErrorContains(t, err, "past the end")
 	_, err = d.sink().Replay(t.Context(), sink.ReplayRequest{Shard: new(1)})
 	require.True(t, fault.IsUsage(err))
 }

@@ -51,7 +51,7 @@ func TestReplayRestoresWhatVerifyFindsMissing(t *testing.T) {
 		w.ok("replay", "p", "dt=2", "--into", "copy")
 		require.Equal(t, before, w.query(fmt.Sprintf(withIDs, "copy")))
 
-		oneLine(t, w.Run(withConfig([]string{"replay", "p", "--shard", "0", "--first-offset", "99999"})...), "99999", "available")
+		oneLine(t, w.expect(2, "replay", "p", "--shard", "0", "--first-offset", "99999"), "99999 is past the end", "next record will have offset")
 		oneLine(t, w.expect(2, "replay", "p", "dt=7"), "dt=1, dt=2")
 	})
 }
