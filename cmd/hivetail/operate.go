@@ -71,7 +71,8 @@ func resetCommand(g *globals) *cobra.Command {
 
 func reloadCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
-		Use: "reload PIPELINE PARTITION", Short: "Replace a partition's rows with those now in its files; also releases a hold", Args: cobra.RangeArgs(1, 2),
+		Use: "reload PIPELINE [PARTITION]", Short: "Replace a partition's rows with those now in its files; also releases a hold", Args: cobra.RangeArgs(1, 2),
+		Long: "Replace a partition's rows with those now in its files; also releases a hold. Leave PARTITION out for a table that has none.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return g.request(cmd, control.Reload, args, func(partitions []status.Partition) ([]status.Partition, error) {
 				if len(args) == 1 && len(partitions) > 0 && partitions[0].Name != "" {

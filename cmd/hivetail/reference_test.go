@@ -95,3 +95,14 @@ func markdown(text string) string {
 	}
 	return strings.Join(parts, "`")
 }
+
+func TestUsageRequiresTheArgumentsThatTheCommandDoes(t *testing.T) {
+	for _, cmd := range rootCommand(new(globals)).Commands() {
+		positional, _, _ := strings.Cut(cmd.Use, " --")
+		required := slices.DeleteFunc(strings.Fields(positional)[1:], func(word string) bool { return word[0] == '[' })
+		require.NoError(t, cmd.ValidateArgs(required), cmd.Use)
+		if len(required) > 1 { // a lone PIPELINE may also come from the configuration
+			require.Error(t, cmd.ValidateArgs(required[1:]), cmd.Use)
+		}
+	}
+}
