@@ -107,8 +107,14 @@ func (p *Pipeline) live(ctx context.Context) error {
 		}
 		return p.runDedup(ctx, view)
 	})
-	return group.Wait()
+	if err = group.Wait(); errors.Is(err, log.ErrNoTopic) && view.State().Paused {
+		return errReset
+	}
+	return err
 }
+
+// errReset says that the topics went while the pipeline was paused, which is how a running one is reset.
+var errReset = errors.New("the pipeline has been reset")
 
 // follow keeps the view current. A one-shot run's patience starts afresh with each outage.
 func (p *Pipeline) follow(ctx context.Context, view *control.View) error {

@@ -65,7 +65,9 @@ func (p *Pipeline) serve(ctx context.Context) error {
 		if errors.Is(err, errCounterLost) {
 			return fmt.Errorf("pipeline %s: %w", p.Config.Name, err)
 		}
-		if ctx.Err() == nil && p.trouble.note(whole, err) {
+		if errors.Is(err, errReset) {
+			p.logger.Info("reset; starting afresh")
+		} else if ctx.Err() == nil && p.trouble.note(whole, err) {
 			p.logger.Warn("stopped; will try again", "error", err)
 		}
 		if sleep(ctx, pause) != nil {

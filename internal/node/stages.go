@@ -113,7 +113,7 @@ func (p ingestTarget) Past(ctx context.Context, source *hive.Table) (map[string]
 	history, err := t.History(ctx, names...)
 	past := make(map[string]ingest.Past, len(history))
 	for partition, loaded := range history {
-		past[partition] = ingest.Past{Files: loaded.Files, Exact: loaded.Exact()}
+		past[partition] = ingest.Past{Files: loaded.Files, Exact: loaded.Exact(), Rows: loaded.Rows}
 	}
 	return past, err
 }

@@ -86,11 +86,12 @@ func (f *Flow) addGrowth(before, after []status.Partition) {
 		if namesake != nil && slices.Contains(now.Generations, namesake.Generations[0]) {
 			then = namesake
 		}
-		f.Read += growth(then.Rows.Read, now.Rows.Read)
+		adopted := now.Adopted - then.Adopted // these did not flow
+		f.Read += growth(then.Rows.Read+adopted, now.Rows.Read)
 		f.Rejected += growth(then.Rows.Rejected, now.Rows.Rejected)
 		f.Duplicate += growth(then.Rows.Duplicate, now.Rows.Duplicate)
-		f.Passed += growth(then.Passed, now.Passed)
-		f.Loaded += growth(then.Rows.Loaded, now.Rows.Loaded)
+		f.Passed += growth(then.Passed+adopted, now.Passed)
+		f.Loaded += growth(then.Rows.Loaded+adopted, now.Rows.Loaded)
 	}
 }
 

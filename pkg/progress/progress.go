@@ -40,6 +40,8 @@ type Partition struct {
 	Dropped    bool   `json:"dropped,omitempty"` // from Hive
 
 	Counts
+	// Adopted counts the rows that a load or an earlier life of the pipeline left in the target.
+	Adopted int64 `json:"adopted,omitempty"`
 	// RejectedUnder is the intake.Plan's Strictness when a row was first rejected, or 0.
 	RejectedUnder uint64    `json:"rejected_under,omitempty"`
 	NextOrder     int64     `json:"next_order"` // the rank of the next new file

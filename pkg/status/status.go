@@ -103,10 +103,12 @@ const (
 type Partition struct {
 	Name string `json:"name"`
 	// Generations has the latest last, after those that it extends.
-	Generations  []string       `json:"generations"`
-	State        State          `json:"state"`
-	Rows         Rows           `json:"rows"`
-	Passed       int64          `json:"passed_dedup"`
+	Generations []string `json:"generations"`
+	State       State    `json:"state"`
+	Rows        Rows     `json:"rows"`
+	Passed      int64    `json:"passed_dedup"`
+	// Adopted rows were in the table before the pipeline. They count as read, passed and loaded.
+	Adopted      int64          `json:"adopted,omitempty"`
 	BacklogBytes int64          `json:"backlog_bytes"`
 	Hold         *progress.Hold `json:"hold,omitempty"`
 	// Notes counts the values that did not arrive as written, by what happened and then by column.

@@ -102,8 +102,11 @@ func (t *Tracker) partitions() []Partition {
 	}
 	for name, p := range stored {
 		byName[name] = &Partition{
-			Name: name, Generations: []string{p.Generation}, Rows: Rows{Read: p.Read, Rejected: p.Rejected},
+			Name: name, Generations: []string{p.Generation}, Rows: Rows{Read: p.Read + p.Adopted, Loaded: p.Adopted, Rejected: p.Rejected}, Adopted: p.Adopted,
 			BacklogBytes: p.Backlog, Hold: p.Hold, Notes: p.Notes, Offsets: []Offsets{},
+		}
+		if t.pipeline.HasDedupStage() {
+			byName[name].Passed = p.Adopted
 		}
 	}
 	seals, superseded := map[string]int{}, map[string]bool{}

@@ -167,6 +167,7 @@ func (w *worker) recall(ctx context.Context, p *partition) error {
 		p.past = pastUnproven
 	default:
 		p.adopt(past.Files)
+		p.Adopted = past.Rows
 		// Keys of the whole table cannot be learnt again partition by partition.
 		if p.past = pastAdopted; !past.Exact || w.Pipeline.TableScoped() {
 			p.past = pastUnproven

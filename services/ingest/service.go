@@ -63,6 +63,7 @@ type Target interface {
 type Past struct {
 	Files []record.FileStamp // as of the latest seal
 	Exact bool               // it holds the rows of those files and no others
+	Rows  int64
 }
 
 // Shared is the limits that all the pipelines of a process keep together.

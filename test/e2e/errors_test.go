@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hivetail/hivetail/pkg/devstack"
+	"github.com/hivetail/hivetail/pkg/status"
 	"github.com/hivetail/hivetail/pkg/testenv"
 	"github.com/hivetail/hivetail/test/rig"
 )
@@ -123,6 +124,7 @@ func TestAChangedSettingIsNotAppliedToOldState(t *testing.T) {
 		w.put("dt=1/b", "1,c", "2,c")
 		require.Equal(t, "p: 2 rows read, 1 loaded, 1 duplicates, 0 rejected", w.once(0))
 		require.Equal(t, "1:1:a 1:1:b 1:2:c", w.rows())
+		require.Equal(t, status.Rows{Read: 4, Loaded: 3, Duplicate: 1}, w.status().Rows)
 
 		w.query("DROP TABLE t")
 		oneLine(t, w.expect(2, "run", "--once"), "dropped and created again")

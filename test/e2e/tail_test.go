@@ -120,3 +120,20 @@ func TestNewPartitionsAreFoundAtAnyDepth(t *testing.T) {
 	w.awaitRows("1:1:a 2:2:b 3:3:c 3:4:d")
 	service.Stop()
 }
+
+func TestAPausedPipelineStartsAfreshAfterAReset(t *testing.T) {
+	eachLog(t, "", func(t *testing.T, w *world) {
+		w.put("dt=1/a", "1,a", "2,b")
+		service := w.start("run")
+		w.awaitRows("1:1:a 1:2:b")
+		rig.Await(t, status.CaughtUp, func() status.Verdict { return w.status().Verdict })
+		w.ok("pause", "p")
+		rig.Await(t, 0, func() int { return w.Run(withConfig([]string{"reset", "p"})...).Status })
+		w.put("dt=1/b", "3,c")
+		w.awaitRows("1:1:a 1:2:b 1:3:c")
+		rig.Await(t, status.Rows{Read: 3, Loaded: 3}, func() status.Rows { return w.status().Rows })
+		require.Contains(t, service.Log(), "starting afresh")
+		require.NotContains(t, service.Log(), "WARN")
+		service.Stop()
+	})
+}
