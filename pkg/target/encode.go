@@ -65,6 +65,17 @@ func (e *encoder) write(rows *Rows, tag string) error {
 	return nil
 }
 
+// giveHalf passes on the later half of the held records. Between calls, each has taken its weight.
+func (e *encoder) giveHalf(to *encoder) {
+	half := len(e.held) / 2
+	e.held, to.held = e.held[:half:half], e.held[half:]
+	for _, p := range to.held {
+		w := p.weigh()
+		e.taken, e.expanded = e.taken-w.held, e.expanded-w.expanded
+		to.taken, to.expanded = to.taken+w.held, to.expanded+w.expanded
+	}
+}
+
 // abandon gives up what has not been sent.
 func (e *encoder) abandon() {
 	e.allowance.free.Release(e.taken)

@@ -118,6 +118,20 @@ func (in *Insert) Write(rows *Rows) error {
 	return in.explain(in.encoder.write(rows, in.writer.tag(in.writer.own(rows.generation))))
 }
 
+// Halve moves half of the held rows to a statement of their own, so that ClickHouse writes both at once.
+// It returns nil if they are too few to be worth a part.
+func (in *Insert) Halve(ctx context.Context) (*Insert, error) {
+	e := in.encoder
+	if e.expanded < partBytes/2 || len(e.held) < 2 {
+		return nil, nil
+	}
+	other, err := in.writer.Insert(ctx, in.stage, e.held[0].Rows)
+	if err == nil {
+		e.giveHalf(other.encoder)
+	}
+	return other, err
+}
+
 // End sends the rows that are held, and says that no more come. It does not wait for ClickHouse to store them.
 func (in *Insert) End() error {
 	if err := in.encoder.close(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/column/columntest"
+	"github.com/hivetail/hivetail/pkg/hive"
 	"github.com/hivetail/hivetail/pkg/record"
 	"github.com/hivetail/hivetail/pkg/target"
 	"github.com/hivetail/hivetail/pkg/testenv"
@@ -80,4 +81,20 @@ func TestRowsStayWholeWhateverTheKeyAndTheMemory(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestABlockIsBoundedByItsSizeInTheServer(t *testing.T) {
+	t.Parallel()
+	db := testenv.ClickHouse(t)
+	db.Query(t, shuffledTable+"version")
+	// A record of a few kilobytes stands for 250 MB.
+	rows := rowsOf(t, target.Generation{Token: "g"}, 1, record.Body{record.Pack("note", hive.Constant(hive.Type{Kind: hive.String}, strings.Repeat("x", 100_000), 2500))})
+	in, err := fence(t, prepare(t, db.URL()), "i").Insert(t.Context(), nil, rows)
+	require.NoError(t, err)
+	defer in.Abort()
+	for range 2 {
+		require.True(t, in.HasRoom(rows))
+		require.NoError(t, in.Write(rows))
+	}
+	require.False(t, in.HasRoom(rows))
 }

@@ -78,6 +78,20 @@ func TestDictionariesChangeWithinOneInsert(t *testing.T) {
 	require.Equal(t, "0", d.db.Query(t, "SELECT countIf(splitByChar('\t', toString(_hivetail_source))[3] != 'dt=' || dt) FROM t"))
 }
 
+func TestALargeLastInsertIsHalved(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, testenv.ClickHouse(t))
+	g, long := d.begin("a", "g1"), strings.Repeat("x", 50_000)
+	for first := 1; first < 3000; first += 1000 {
+		body := g.body(first, first+999)
+		body[1] = record.Pack("made", hive.Constant(hive.Type{Kind: hive.String}, long, 1000))
+		g.put(record.Data, 0, 1000, body.Bytes())
+	}
+	g.seal()
+	require.EqualValues(t, 2, d.drainMetered().inserts.Load())
+	require.Equal(t, "3000\t3000\t50000", d.db.Query(t, "SELECT count(), uniqExact(id), min(length(made)) FROM t"))
+}
+
 func TestNoInsertExceedsBatchRows(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t, testenv.ClickHouse(t), func(d *deployment) { d.pipeline.Sink.BatchRows = 40 })

@@ -101,6 +101,19 @@ func (r *round) write(ctx context.Context, writer *target.Writer, stage *target.
 	return r.inserts[i].Write(rows)
 }
 
+// halve is for a round that ends with a seal: no later one keeps the server's other cores busy, and
+// somebody may be waiting.
+func (r *round) halve(ctx context.Context) error {
+	if !r.endsWithSeal || len(r.inserts) != 1 {
+		return nil
+	}
+	half, err := r.inserts[0].Halve(ctx)
+	if half != nil {
+		r.inserts = append(r.inserts, half)
+	}
+	return err
+}
+
 func (r *round) end() error {
 	for _, in := range r.inserts {
 		if err := in.End(); err != nil {
@@ -155,6 +168,9 @@ func (w *worker) closeRound(ctx context.Context) error {
 	r := w.open
 	if r == nil {
 		return nil
+	}
+	if err := r.halve(ctx); err != nil {
+		return err
 	}
 	if err := r.end(); err != nil {
 		return err
