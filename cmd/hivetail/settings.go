@@ -42,8 +42,9 @@ func (g *globals) config() (*config.Config, error) {
 // itself and Pebble's cache. A small heap is collected lazily; see paceCollector.
 func limitMemory(memory int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		const program = 96 << 20
-		debug.SetMemoryLimit(max(min(memory*3/4, memory-program), memory/3))
+		// Under the floors the collector would run without a pause, and save next to nothing.
+		const program, least = 96 << 20, 64 << 20
+		debug.SetMemoryLimit(max(min(memory*3/4, memory-program), memory*3/5, least))
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)

@@ -4,9 +4,9 @@ package bench
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -97,41 +97,72 @@ func TestJobA(t *testing.T) {
 	t.Run("formats", s.formats)
 }
 
-func (s *stage) throughKafka(t *testing.T, oracle contender) {
+// services is what a pipeline needs beside the stage.
+type services struct {
+	*stage
+	broker, nats string
+	admin        *kadm.Client
+	prefix       string // of the latest run's topics
+}
+
+func (s *stage) withServices(t *testing.T) *services {
 	broker := testenv.Kafka(t).Brokers[0]
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker))
 	require.NoError(t, err)
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	nats := testenv.NATS(t).URL()
+	v := &services{stage: s, broker: broker, nats: testenv.NATS(t).URL(), admin: kadm.NewClient(client)}
+	t.Cleanup(client.Close)
+	t.Cleanup(func() { v.freshTopics() })
+	return v
+}
 
-	// Each run has topics of its own, and frees those of the one before.
-	var prefix string
-	freshTopics := func() {
-		topics, err := admin.ListTopics(t.Context())
-		require.NoError(t, err)
-		for _, name := range topics.Names() {
-			if prefix != "" && strings.HasPrefix(name, prefix) {
-				_, err := admin.DeleteTopic(t.Context(), name)
-				require.NoError(t, err)
-			}
-		}
-		prefix = fmt.Sprint("bench", time.Now().UnixNano())
-	}
-	defer freshTopics()
-	configure := func(kafka bool) func() {
-		return func() {
-			freshTopics()
-			s.emptyTarget("id UInt64")()
-			require.NoError(t, os.RemoveAll(s.Path("hivetail-state")))
-			servers := ""
-			if kafka {
-				servers = fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\nnats: {url: %q, bucket: %[2]s}", broker, prefix, nats)
-			}
-			s.Write("hivetail.yaml", fmt.Sprintf("listen: 127.0.0.1:0\nclickhouse: {url: %q}\n%s\npipelines: {p: {source: {ddl: table.sql}, "+
-				"dedup: {}, count: [client_province, event_type], id: {column: id}, sink: {table: t}}}\n", s.db.URL(), servers))
+// freshTopics gives a run topics of its own, and frees those of the one before.
+func (v *services) freshTopics() (prefix string) {
+	ctx := context.WithoutCancel(v.t.Context())
+	topics, err := v.admin.ListTopics(ctx)
+	require.NoError(v.t, err)
+	for _, name := range topics.Names() {
+		if v.prefix != "" && strings.HasPrefix(name, v.prefix) {
+			_, err := v.admin.DeleteTopic(ctx, name)
+			require.NoError(v.t, err)
 		}
 	}
+	v.prefix = fmt.Sprint("bench", time.Now().UnixNano())
+	return v.prefix
+}
+
+// pipeline prepares one with dedup, two counts and IDs, on Kafka or on the embedded log.
+func (v *services) pipeline(kafka bool) func() {
+	return func() {
+		prefix, servers := v.freshTopics(), ""
+		v.emptyTarget("id UInt64")()
+		require.NoError(v.t, os.RemoveAll(v.Path("hivetail-state")))
+		if kafka {
+			servers = fmt.Sprintf("kafka: {brokers: [%q], topic_prefix: %s}\nnats: {url: %q, bucket: %[2]s}", v.broker, prefix, v.nats)
+		}
+		v.Write("hivetail.yaml", fmt.Sprintf("listen: 127.0.0.1:0\nclickhouse: {url: %q}\n%s\npipelines: {p: {source: {ddl: table.sql}, "+
+			"dedup: {}, count: [client_province, event_type], id: {column: id}, sink: {table: t}}}\n", v.db.URL(), servers))
+	}
+}
+
+// TestJobATenTimes is for the peak memory. No peer fits the machine, so ClickHouse checks hashes.
+func TestJobATenTimes(t *testing.T) {
+	t.Setenv("HIVETAIL_BENCH_SCALE", fmt.Sprint(10*setting(t, "SCALE", 1)))
+	t.Setenv("HIVETAIL_BENCH_RUNS", "1")
+	v := newStage(t, sample.AdEvents()).withServices(t)
+	want := v.db.Query(t, "SELECT count(), sum(h), 1, count(), count() FROM (SELECT DISTINCT cityHash64(*) AS h FROM "+v.files()+")")
+	checked := func() string {
+		require.Equal(t, want, v.numbered())
+		return ""
+	}
+	once := v.hivetail("run", "--once", "-c", "hivetail.yaml")
+	race(t, "A at ten times the rows",
+		contender{"hivetail load --dedup --id", v.emptyTarget("id UInt64"), v.hivetail("load", "table.sql", "--clickhouse", v.db.URL(), "--into", "t", "--dedup", "--id", "id"), checked},
+		contender{"hivetail on the embedded log", v.pipeline(false), once, checked},
+		contender{"hivetail through Kafka", v.pipeline(true), once, checked})
+}
+
+func (s *stage) throughKafka(t *testing.T, oracle contender) {
+	v := s.withServices(t)
 	oracle.prepare()
 	oracle.run()
 	want := oracle.answer()
@@ -140,19 +171,27 @@ func (s *stage) throughKafka(t *testing.T, oracle contender) {
 		return ""
 	}
 	once := s.hivetail("run", "--once", "-c", "hivetail.yaml")
+	engine := v.kafkaEngine(t)
+	// A broker that has just started spends more on compiling itself than on either contender.
+	for range 2 {
+		v.pipeline(true)()
+		once()
+		engine.prepare()
+		engine.run()
+	}
 	race(t, "A through Kafka, with dedup, counts and IDs",
-		contender{"hivetail run --once", configure(true), once, checked},
-		s.kafkaEngine(t, broker, admin, func() string { freshTopics(); return prefix }),
-		contender{"hivetail on the embedded log", configure(false), once, checked})
+		contender{"hivetail run --once", v.pipeline(true), once, checked},
+		engine,
+		contender{"hivetail on the embedded log", v.pipeline(false), once, checked})
 
-	configure(true)()
-	services := map[string]*rig.Process{}
+	v.pipeline(true)()
+	processes := map[string]*rig.Process{}
 	for _, role := range []string{"idgen", "sink", "dedup", "ingest"} {
-		services[role] = s.Start(role, "-c", "hivetail.yaml")
+		processes[role] = s.Start(role, "-c", "hivetail.yaml")
 	}
 	rig.Await(t, strings.Fields(want)[0], func() string { return s.db.Query(t, "SELECT count() FROM t") })
 	checked()
-	for role, service := range services {
+	for role, service := range processes {
 		fmt.Printf("| A as four processes | %s | %.2f µs of CPU a row | %d MiB |\n", role, 1e6*processCPU(t, service.PID())/float64(s.rows.Count), peakOf(service.PID())>>20)
 		service.Stop()
 	}
@@ -161,9 +200,10 @@ func (s *stage) throughKafka(t *testing.T, oracle contender) {
 // kafkaEngine is kcat and ClickHouse's Kafka engine, with every advantage: the rows lie packed in
 // local files, and the consumers have joined before the clock starts. It neither de-duplicates nor
 // counts nor numbers, and delivers at least once.
-func (s *stage) kafkaEngine(t *testing.T, broker string, admin *kadm.Client, newTopic func() string) contender {
-	kcat, err := exec.LookPath("kcat")
-	require.NoError(t, err, "install kcat")
+func (v *services) kafkaEngine(t *testing.T) contender {
+	s, broker := v.stage, v.broker
+	kcat, err := devstack.Kcat(t.Context())
+	require.NoError(t, err)
 	const messageBytes, step = 900_000, 100_000
 	var messages []string
 	for first := int64(0); first < s.rows.Count; first += step {
@@ -180,8 +220,8 @@ func (s *stage) kafkaEngine(t *testing.T, broker string, admin *kadm.Client, new
 		name: "kcat and the Kafka engine, packed, without those",
 		prepare: func() {
 			s.emptyTarget()()
-			topic = newTopic()
-			_, err := admin.CreateTopic(t.Context(), 2, 1, nil, topic)
+			topic = v.freshTopics()
+			_, err := v.admin.CreateTopic(t.Context(), 2, 1, nil, topic)
 			require.NoError(t, err)
 			s.db.Query(t, fmt.Sprintf("CREATE TABLE queue (%s) ENGINE Kafka('%s', '%s', '%[3]s', 'TSV') SETTINGS kafka_num_consumers = 2, kafka_thread_per_consumer = 1,"+
 				" kafka_flush_interval_ms = 1000, kafka_poll_timeout_ms = 100, kafka_poll_max_batch_size = 32", s.table.Structure(), broker, topic))
