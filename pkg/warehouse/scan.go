@@ -68,9 +68,6 @@ var ErrEnough = errors.New("enough rows")
 func (t *Table) Scan(ctx context.Context, scan Scan) error {
 	scan.Workers = cmp.Or(scan.Workers, runtime.GOMAXPROCS(0))
 	scan.Memory = cmp.Or(scan.Memory, 256<<20)
-	// A chunk is held both raw and decoded, and a step may make as much again of it.
-	underWay := int64(3*scan.Workers + 2)
-	scan.ChunkBytes = cmp.Or(scan.ChunkBytes, int(min(max(scan.Memory/underWay/8, 64<<10), 1<<20)))
 	s := &scanner{Scan: scan, table: t, open: map[*scanFile]bool{}}
 	for _, c := range scan.Columns {
 		if c < len(t.Columns) && !slices.Contains(s.stored, c) {
@@ -136,6 +133,19 @@ func (s *scanner) cutAll(ctx context.Context, files []*scanFile, emit func(piece
 			return running.Err()
 		})
 	return cmp.Or(cutters.Wait(), err)
+}
+
+// chunkBytes is the size of the batches of files so stored. Text is fastest while a chunk stays in a
+// core's cache. ORC and Parquet are decoded a column at a time, and a longer chunk keeps more of their
+// dictionaries.
+func (s *scanner) chunkBytes(stored hive.Storage) int {
+	best := int64(4 << 20)
+	if IsText(stored) {
+		best = 1 << 20
+	}
+	// A chunk is held both raw and decoded, and a step may make as much again of it.
+	underWay := int64(3*s.Workers + 2)
+	return cmp.Or(s.ChunkBytes, int(min(max(s.Memory/underWay/8, 64<<10), best)))
 }
 
 func (s *scanner) work(worker int, p piece) (piece, error) {

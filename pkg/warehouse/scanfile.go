@@ -94,7 +94,7 @@ func (s *scanner) cut(ctx, running context.Context, f *scanFile, emit func(piece
 	defer s.release(f)
 
 	options := s.table.Options(*f.partition)
-	options.Select, options.Clean, options.ChunkBytes = s.stored, s.Clean, func() int { return s.ChunkBytes }
+	options.Select, options.Clean, options.ChunkBytes = s.stored, s.Clean, func() int { return s.chunkBytes(f.partition.Storage) }
 	reader, err := NewReader(f.partition.Storage, input, options)
 	if err != nil {
 		return err

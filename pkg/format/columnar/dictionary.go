@@ -1,6 +1,8 @@
 package columnar
 
 import (
+	"unsafe"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -37,17 +39,20 @@ func (d *Dictionary) Entry(i int32) []byte { return d.data[d.offsets[i]:d.offset
 // BadIndex reports an index outside a dictionary.
 func BadIndex() error { return Damagedf("a value refers to an entry that its dictionary lacks") }
 
-// Measure checks indexes, and adds up the lengths of their entries.
-func (d *Dictionary) Measure(indexes []int32) (int, error) {
-	size := 0
-	starts, ends := d.offsets[:d.Len()], d.offsets[1:]
-	for _, i := range indexes {
-		if uint(i) >= uint(len(starts)) {
-			return 0, BadIndex()
-		}
-		size += int(ends[i] - starts[i])
+// Check refuses indexes that lie outside the dictionary.
+func (d *Dictionary) Check(indexes []int32) error {
+	last, outside := int32(d.Len()-1), int32(0)
+	for ; len(indexes) >= 4; indexes = indexes[4:] {
+		a, b, c, d := indexes[0], indexes[1], indexes[2], indexes[3]
+		outside |= a | b | c | d | (last - a) | (last - b) | (last - c) | (last - d)
 	}
-	return size, nil
+	for _, i := range indexes {
+		outside |= i | (last - i)
+	}
+	if outside < 0 {
+		return BadIndex()
+	}
+	return nil
 }
 
 // Array makes a column of type t from the checked indexes at the start of v, one for each dense
@@ -71,15 +76,41 @@ func (d *Dictionary) Array(t arrow.DataType, m Mask, v Values[int32], shareable 
 	if size > MaxRowBytes {
 		return nil, TooLarge("a row", MaxRowBytes)
 	}
-	data := column.NewBuffer(size + Slack)
-	out, at := data.Bytes(), 0
-	for _, i := range indexes {
-		start, end := int(d.offsets[i]), int(d.offsets[i+1])
-		CopyShort(out[at:], d.data[start:], end-start)
-		at += end - start
+	data := column.NewBuffer(size + widestCopy)
+	if cap(d.data)-len(d.data) < widestCopy {
+		d.data = append(make([]byte, 0, len(d.data)+widestCopy), d.data...)
+	}
+	switch out := data.Bytes(); {
+	case d.Longest <= 16:
+		gather[[16]byte](out, offsets.Ends, d, indexes)
+	case d.Longest <= 32:
+		gather[[32]byte](out, offsets.Ends, d, indexes)
+	case d.Longest <= 64:
+		gather[[64]byte](out, offsets.Ends, d, indexes)
+	default:
+		gather[[widestCopy]byte](out, offsets.Ends, d, indexes)
 	}
 	data.ResizeNoShrink(size)
 	return offsets.Text(t, data), nil
+}
+
+const widestCopy = 128
+
+// gather copies entries so that each ends where ends says. It copies a whole Piece for each that is
+// no longer, which leaves no branch to mispredict; out and the dictionary have room for that.
+func gather[Piece [16]byte | [32]byte | [64]byte | [widestCopy]byte](out []byte, ends []int32, d *Dictionary, indexes []int32) {
+	size := int(unsafe.Sizeof(*new(Piece)))
+	data, starts, at := d.data[:cap(d.data)], d.offsets, 0
+	for row, end := range ends[:len(indexes)] {
+		start := int(starts[indexes[row]])
+		if int(end)-at <= size {
+			piece := *(*Piece)(unsafe.Pointer(&data[start : start+size][0]))
+			*(*Piece)(unsafe.Pointer(&out[at : at+size][0])) = piece
+		} else {
+			copy(out[at:end], data[start:])
+		}
+		at = int(end)
+	}
 }
 
 // Slack is the spare room with which CopyShort is fastest.

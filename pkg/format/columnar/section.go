@@ -15,10 +15,11 @@ import (
 
 const (
 	tailBytes  = 128 << 10 // the first read: most footers, and the whole of a small file
-	groupBytes = 16 << 20  // shared among the sections of a group
+	groupBytes = 48 << 20  // shared among the sections of a group
 	minWindow  = 64 << 10
-	maxWindow  = 4 << 20
-	maxGap     = 16 << 10 // unwanted bytes that are read to join two reads
+	maxWindow  = 32 << 20
+	maxJoined  = 4 << 20
+	maxGap     = 64 << 10 // unwanted bytes that are read to join two reads
 )
 
 // tail serves the end of a file from memory.
@@ -101,15 +102,20 @@ func (s *Sections) Load() error {
 		}
 	}
 	slices.SortFunc(short, func(a, b *Section) int { return cmp.Compare(a.next, b.next) })
+	var last []byte // what the read before gave, up to lastEnd
+	var lastEnd int64
 	for len(short) > 0 {
 		start, end, n := short[0].next, short[0].end, 1
-		for ; n < len(short) && short[n].next <= end+maxGap && short[n].end <= start+maxWindow; n++ {
+		for ; n < len(short) && short[n].next <= end+maxGap && short[n].end <= start+maxJoined; n++ {
 			end = max(end, short[n].end)
 		}
 		buffer := column.NewBuffer(int(end - start))
-		if err := readFull(s.in, buffer.Bytes(), start); err != nil {
+		// Ranges may overlap, and a step back would cost HDFS a new connection.
+		known := copy(buffer.Bytes(), last[int64(len(last))-max(lastEnd-start, 0):])
+		if err := readFull(s.in, buffer.Bytes()[known:], start+int64(known)); err != nil {
 			return err
 		}
+		last, lastEnd = buffer.Bytes(), end
 		for _, section := range short[:n] {
 			buffer.Retain()
 			section.buffer, section.unread = buffer, buffer.Bytes()[section.next-start:section.end-start]

@@ -47,6 +47,9 @@ func (r *integerRuns) varint() (int64, error) {
 }
 
 func sequence(out []int64, first, step int64) {
+	for ; len(out) >= 4; out, first = out[4:], first+4*step {
+		out[0], out[1], out[2], out[3] = first, first+step, first+2*step, first+3*step
+	}
 	for i := range out {
 		out[i] = first
 		first += step
@@ -84,7 +87,11 @@ func (r *integerRuns) decodeVersion2() error {
 	first, second := int(head[0]), int(head[1])
 	if first>>6 == shortRepeat {
 		rest, err := r.in.take(first >> 3)
-		repeat(r.extend(first&7+minRun), r.value(bigEndian(uint64(second), rest)))
+		// Writing the longest such run and cutting it back saves a mispredicted loop.
+		v := r.value(bigEndian(uint64(second), rest))
+		out := (*[7 + minRun]int64)(r.extend(7 + minRun))
+		out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7], out[8], out[9] = v, v, v, v, v, v, v, v, v, v
+		r.items = r.items[:len(r.items)-7+first&7]
 		return err
 	}
 	code, out := first>>1&31, r.extend(first&1<<8+second+1)
@@ -116,17 +123,19 @@ func (r *integerRuns) unpack(out []int64, width int) error {
 	if err != nil || len(out) == 0 {
 		return err
 	}
-	if width == 8 {
-		for i, b := range packed[:len(out)] {
-			out[i] = int64(b)
-		}
-		return nil
-	}
 	packed = packed[:len(packed)+wordSlack]
-	bit, drop := uint(0), uint(64-width)&63
+	bit, step, drop := uint(0), uint(width)&63, uint(64-width)&63
+	word := func() uint64 { return binary.BigEndian.Uint64(packed[bit>>3:bit>>3+8]) << (bit & 7) }
+	if mask := uint64(1)<<step - 1; width <= 14 || width == 16 { // a word holds four values
+		for ; len(out) >= 4; out, bit = out[4:], bit+4*step {
+			w := word() >> ((64 - 4*step) & 63)
+			out[3], w = int64(w&mask), w>>step
+			out[2], w = int64(w&mask), w>>step
+			out[1], out[0] = int64(w&mask), int64(w>>step)
+		}
+	}
 	for i := range out {
-		at := bit >> 3
-		out[i] = int64(binary.BigEndian.Uint64(packed[at:at+8]) << (bit & 7) >> drop)
+		out[i] = int64(word() >> drop)
 		bit += uint(width)
 	}
 	return nil

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
 	"github.com/hivetail/hivetail/pkg/column"
 	"github.com/hivetail/hivetail/pkg/format"
 	"github.com/hivetail/hivetail/pkg/format/block"
@@ -15,8 +13,6 @@ import (
 const (
 	headerBytes     = 3        // before each block of a compressed stream
 	plainBlockBytes = 64 << 10 // the step through a stream that is not compressed
-	// trustedBytes is the most that is allocated on the file's word. More grows as the data arrives.
-	trustedBytes = 8 << 20
 	// wordSlack is the room behind a stream's bytes, so that a word can be loaded at any of them.
 	wordSlack = 8
 )
@@ -34,10 +30,14 @@ func header(b []byte) (size int, plain bool) {
 	return (int(b[0]) | int(b[1])<<8 | int(b[2])<<16) >> 1, b[0]&1 == 1
 }
 
+// decodeBlock needs room for a whole block in dst, and is faster with some more.
 func (c codec) decodeBlock(dst, src []byte) (int, error) {
-	n, err := c.decode(dst[:c.blockBytes], src)
+	n, err := c.decode(dst, src)
 	if err != nil {
 		return 0, columnar.Damagedf("%v", err)
+	}
+	if n > c.blockBytes {
+		return 0, columnar.Damagedf("a block holds more than its declared size")
 	}
 	return n, nil
 }
@@ -150,46 +150,6 @@ func (s *stream) take(n int) ([]byte, error) {
 		}
 	}
 	return s.advance(n), nil
-}
-
-// takeBuffer returns the next n bytes in a buffer of their own.
-func (s *stream) takeBuffer(n int) (*memory.Buffer, error) {
-	if n > trustedBytes {
-		data, err := s.take(n)
-		if err != nil {
-			return nil, err
-		}
-		s.queue = queue[byte]{items: append(make([]byte, 0, len(s.unread())+wordSlack), s.unread()...)}
-		return memory.NewBufferBytes(data), nil
-	}
-	buffer := column.NewBuffer(n)
-	return buffer, s.readFull(buffer.Bytes())
-}
-
-// readFull fills dst. Whole blocks are decompressed straight into it.
-func (s *stream) readFull(dst []byte) error {
-	dst = dst[copy(dst, s.advance(min(len(dst), len(s.unread())))):]
-	for len(dst) >= s.codec.blockBytes {
-		stored, plain, err := s.nextBlock()
-		if err != nil {
-			return err
-		}
-		n := len(stored)
-		if !plain {
-			if n, err = s.codec.decodeBlock(dst, stored); err != nil {
-				return err
-			}
-		} else if copied := copy(dst, stored); copied < n {
-			n = copied
-			if s.items, err = s.codec.appendBlock(s.items, stored[n:], true); err != nil {
-				return err
-			}
-		}
-		dst = dst[n:]
-	}
-	rest, err := s.take(len(dst))
-	copy(dst, rest)
-	return err
 }
 
 func (s *stream) varint() (uint64, error) {

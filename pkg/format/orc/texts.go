@@ -10,7 +10,7 @@ import (
 type texts struct {
 	typ       arrow.DataType
 	shareable bool // the dictionary may be passed on
-	data      stream
+	data      textStream
 	lengths   integerRuns
 
 	encoded    bool
@@ -23,10 +23,10 @@ func (v *texts) start(c *stripeColumn) error {
 	v.encoded, v.entries, v.dictionary = c.encoding&usesDictionary != 0, c.entries, nil
 	c.openIntegers(&v.lengths, lengthStream, false)
 	if v.encoded {
-		c.open(&v.data, dictionaryStream)
+		v.data.open(c, dictionaryStream)
 		c.openIntegers(&v.indexes, dataStream, false)
 	} else {
-		c.open(&v.data, dataStream)
+		v.data.open(c, dataStream)
 	}
 	return nil
 }
@@ -54,6 +54,18 @@ func (v *texts) fit(n, bytes int) (int, error) {
 
 // fitLengths says how many of lengths add up to limit or less, and to how much.
 func fitLengths(lengths []int64, limit int) (n, total int) {
+	var sum, all int64
+	rest := lengths
+	for ; len(rest) >= 4; rest = rest[4:] {
+		sum += rest[0] + rest[1] + rest[2] + rest[3]
+		all |= rest[0] | rest[1] | rest[2] | rest[3]
+	}
+	for _, length := range rest {
+		sum, all = sum+length, all|length
+	}
+	if all>>32 == 0 && sum <= int64(limit) {
+		return len(lengths), int(sum)
+	}
 	for i, length := range lengths {
 		if uint64(length) > uint64(limit-total) {
 			return i, total
@@ -65,15 +77,13 @@ func fitLengths(lengths []int64, limit int) (n, total int) {
 
 // sumLengths writes the running total of lengths to ends. It answers false if that passes limit.
 func sumLengths(ends []int32, lengths []int64, limit int) (total int, ok bool) {
+	var sum, all int64
 	ends = ends[:len(lengths)]
 	for i, length := range lengths {
-		if uint64(length) > uint64(limit-total) {
-			return 0, false
-		}
-		total += int(length)
-		ends[i] = int32(total)
+		sum, all = sum+length, all|length
+		ends[i] = int32(sum)
 	}
-	return total, true
+	return int(sum), all>>32 == 0 && sum <= int64(limit)
 }
 
 func (v *texts) read(m columnar.Mask) (arrow.Array, error) {
@@ -89,7 +99,7 @@ func (v *texts) read(m columnar.Mask) (arrow.Array, error) {
 	if !ok {
 		return nil, columnar.TooLarge("a row", columnar.MaxRowBytes)
 	}
-	data, err := v.data.takeBuffer(size)
+	data, err := v.data.take(size)
 	if err != nil {
 		return nil, err
 	}
@@ -105,12 +115,13 @@ func (v *texts) readEncoded(m columnar.Mask) (arrow.Array, error) {
 		return nil, err
 	}
 	out := columnar.NewValues[int32](m.Len)
-	slots, entries := out.Slots[:len(indexes)], uint64(v.entries)
+	slots, last, outside := out.Slots[:len(indexes)], v.entries-1, int64(0)
 	for i, index := range indexes {
-		if uint64(index) >= entries {
-			return nil, columnar.BadIndex()
-		}
 		slots[i] = int32(index)
+		outside |= index | (last - index)
+	}
+	if outside < 0 {
+		return nil, columnar.BadIndex()
 	}
 	return v.dictionary.Array(v.typ, m, out, v.shareable)
 }
@@ -144,7 +155,7 @@ func (v *texts) loadDictionary() error {
 		}
 	}
 	// The buffer is never released, since chunks may come to share it.
-	data, err := v.data.takeBuffer(size)
+	data, err := v.data.take(size)
 	if err != nil {
 		return err
 	}

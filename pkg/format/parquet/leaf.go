@@ -166,7 +166,6 @@ func dropFirst[T any](items *[]T, n int) { *items = (*items)[:copy(*items, (*ite
 
 // mark finds the levels of the first rows.
 func (l *leaf) mark(rows int) {
-	l.lastSize = l.size()
 	l.rows -= rows
 	l.rowsLeft -= int64(rows)
 	switch {

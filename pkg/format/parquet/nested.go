@@ -31,6 +31,9 @@ func (c *topColumn) Prepare(rows, bytes int) (int, error) {
 
 func (c *topColumn) Take(rows int) (arrow.Array, error) {
 	for _, l := range c.leaves {
+		if len(c.leaves) > 1 {
+			l.lastSize = l.size()
+		}
 		l.mark(rows)
 	}
 	a, err := c.root.build(rows)

@@ -74,6 +74,14 @@ func (r *runs[T]) nextRun() error {
 // unpack reads values of width bits, the least significant bit first, which packed must hold.
 func unpack[T byte | int32 | int64](out []T, packed []byte, bit, width int) {
 	mask, i := uint64(1)<<width-1, 0
+	if step := uint(width) & 63; width <= 14 { // a word holds four values
+		for ; len(out) >= 4 && bit>>3+8 <= len(packed); out, bit = out[4:], bit+4*width {
+			w := binary.LittleEndian.Uint64(packed[bit>>3:bit>>3+8]) >> (bit & 7)
+			out[0], w = T(w&mask), w>>step
+			out[1], w = T(w&mask), w>>step
+			out[2], out[3] = T(w&mask), T(w>>step&mask)
+		}
+	}
 	if width <= 56 {
 		for ; i < len(out) && bit>>3+8 <= len(packed); i++ {
 			out[i] = T(binary.LittleEndian.Uint64(packed[bit>>3:]) >> (bit & 7) & mask)

@@ -30,11 +30,19 @@ type stringStore struct {
 	data       *memory.Buffer // nil or not yet handed out
 	ends       []int32
 	indexes    []int32
-	indexBytes int // of their entries
+	measured   int // the first indexes, whose entries take indexBytes
+	indexBytes int
 }
 
-func (s *stringStore) reset()    { s.dictionary = nil }
-func (s *stringStore) size() int { return s.used() + s.indexBytes }
+func (s *stringStore) reset() { s.dictionary = nil }
+
+func (s *stringStore) size() int {
+	for _, index := range s.indexes[s.measured:] {
+		s.indexBytes += s.dictionary.EntryLen(int(index))
+	}
+	s.measured = len(s.indexes)
+	return s.used() + s.indexBytes
+}
 
 func (s *stringStore) used() int {
 	if len(s.ends) == 0 {
@@ -127,9 +135,7 @@ func (s *stringStore) decode(n int) error {
 		if err := s.encoded.read(indexes); err != nil {
 			return err
 		}
-		size, err := s.dictionary.Measure(indexes)
-		s.indexBytes += size
-		return err
+		return s.dictionary.Check(indexes)
 	}
 	s.expand()
 	if s.deltas != nil {
@@ -162,7 +168,7 @@ func (s *stringStore) expand() {
 	for _, index := range s.indexes {
 		s.add(s.dictionary.Entry(index))
 	}
-	s.indexes, s.indexBytes = s.indexes[:0], 0
+	s.indexes, s.measured, s.indexBytes = s.indexes[:0], 0, 0
 }
 
 func (s *stringStore) take(m columnar.Mask) (a arrow.Array, err error) {
@@ -177,13 +183,11 @@ func (s *stringStore) take(m columnar.Mask) (a arrow.Array, err error) {
 	return s.finish(a), nil
 }
 
-func (s *stringStore) takeIndexes(m columnar.Mask) (_ arrow.Array, err error) {
+func (s *stringStore) takeIndexes(m columnar.Mask) (arrow.Array, error) {
 	indexes := columnar.NewValues[int32](m.Len)
 	copy(indexes.Slots, s.indexes[:m.Valid])
 	dropFirst(&s.indexes, m.Valid)
-	if s.indexBytes, err = s.dictionary.Measure(s.indexes); err != nil {
-		return nil, err
-	}
+	s.measured, s.indexBytes = 0, 0
 	return s.dictionary.Array(s.typ, m, indexes, s.shareable)
 }
 
