@@ -4,14 +4,22 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+
+	"github.com/hivetail/hivetail/pkg/format/codec"
 )
+
+// Deflate decodes a deflate stream that has no header.
+func Deflate(dst, src []byte) (int, error) {
+	n, _, err := codec.Inflate(dst, src)
+	return n, err
+}
 
 // Gzip decodes one or more gzip members.
 func Gzip(dst, src []byte) (int, error) {
 	const trailerBytes = 8
 	total := 0
 	for len(src) > 0 {
-		n, rest, err := inflate(dst[total:], afterGzipHeader(src))
+		n, rest, err := codec.Inflate(dst[total:], afterGzipHeader(src))
 		if err != nil {
 			return 0, err
 		}

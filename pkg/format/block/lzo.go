@@ -91,3 +91,12 @@ func (d *lzoDecoder) copyMatch(length, distance int) {
 	}
 	d.n = copyMatch(d.dst, d.n, length, distance)
 }
+
+// copyMatch repeats earlier output, and returns its new end.
+func copyMatch(dst []byte, out, length, distance int) int {
+	// A match may overlap what it writes; each copy doubles the part that is there.
+	for from, end := out-distance, out+length; out < end; {
+		out += copy(dst[out:end], dst[from:out])
+	}
+	return out
+}
