@@ -3,6 +3,7 @@ package columnar
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/hivetail/hivetail/pkg/column"
@@ -30,6 +31,9 @@ func (v Values[T]) Dense(t arrow.DataType, m Mask) arrow.Array {
 func (v Values[T]) Array(t arrow.DataType, m Mask) arrow.Array {
 	return assemble(t, m, []*memory.Buffer{v.buffer})
 }
+
+// Decimal widens v. Unlike decimal128.FromI64, it has no branch.
+func Decimal(v int64) decimal128.Num { return decimal128.New(v>>63, uint64(v)) }
 
 // Booleans makes an array of m's dense values, each 0 or 1.
 func Booleans(m Mask, dense []byte) arrow.Array {

@@ -3,7 +3,6 @@ package evolve
 import (
 	"math"
 	"math/bits"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -80,9 +79,12 @@ func toDecimal(from, to hive.Type) Func {
 		return convert
 	}
 	return func(a arrow.Array) (arrow.Array, error) {
-		unfit := func(v decimal128.Num) bool { return !fits(v, to.Precision) }
-		if slices.ContainsFunc(column.Values[decimal128.Num](a.Data()), unfit) {
-			return convert(a)
+		short := int64(decimal128.GetScaleMultiplier(min(to.Precision, 18)).LowBits())
+		for _, v := range column.Values[decimal128.Num](a.Data()) {
+			low := int64(v.LowBits())
+			if (v.HighBits() != low>>63 || low >= short || low <= -short) && !fits(v, to.Precision) {
+				return convert(a)
+			}
 		}
 		return a, nil
 	}

@@ -2,6 +2,7 @@ package orc
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -125,7 +126,11 @@ func (v *decimals) read(m columnar.Mask) (arrow.Array, error) {
 		return nil, err
 	}
 	out := columnar.NewValues[decimal128.Num](m.Len)
-	for i, scale := range scales {
+	for i := 0; ; i++ {
+		if i += v.readShort(out.Slots[i:], scales[i:]); i == len(scales) {
+			return out.Dense(v.typ.Arrow(), m), nil
+		}
+		scale := scales[i]
 		value, err := v.next()
 		if err != nil {
 			return nil, err
@@ -138,7 +143,26 @@ func (v *decimals) read(m columnar.Mask) (arrow.Array, error) {
 		}
 		out.Slots[i] = value
 	}
-	return out.Dense(v.typ.Arrow(), m), nil
+}
+
+// readShort reads values for as long as they take at most four bytes and need at most nine more
+// zeros, which Hive leaves out. It returns their number.
+func (v *decimals) readShort(out []decimal128.Num, scales []int64) (n int) {
+	tens := [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+	stored, at := v.digits.unread(), 0
+	for ; n < len(scales) && at+4 <= len(stored); n++ {
+		word, zeros := binary.LittleEndian.Uint32(stored[at:at+4]), uint64(int64(v.typ.Scale)-scales[n])
+		last := ^word & 0x80808080
+		if last == 0 || zeros >= uint64(len(tens)) {
+			break
+		}
+		word &= last ^ (last - 1)
+		at += bits.TrailingZeros32(last)>>3 + 1
+		word = word&0x7f | word>>1&(0x7f<<7) | word>>2&(0x7f<<14) | word>>3&(0x7f<<21)
+		out[n] = columnar.Decimal(unzigzag(uint64(word)) * tens[zeros])
+	}
+	v.digits.read += at
+	return n
 }
 
 func (v *decimals) next() (decimal128.Num, error) {
@@ -152,7 +176,7 @@ func (v *decimals) next() (decimal128.Num, error) {
 	}
 	if short, n := binary.Uvarint(stored); n > 0 {
 		v.digits.read += n
-		return decimal128.FromI64(unzigzag(short)), nil
+		return columnar.Decimal(unzigzag(short)), nil
 	}
 	var high, low uint64
 	overflow := false
@@ -196,7 +220,7 @@ func (v *shortDecimals) read(m columnar.Mask) (arrow.Array, error) {
 	}
 	out := columnar.NewValues[decimal128.Num](m.Len)
 	for i, value := range dense {
-		out.Slots[i] = evolve.Rescale(decimal128.FromI64(value), v.storedScale, v.typ.Scale)
+		out.Slots[i] = evolve.Rescale(columnar.Decimal(value), v.storedScale, v.typ.Scale)
 	}
 	return out.Dense(v.typ.Arrow(), m), nil
 }

@@ -151,14 +151,28 @@ func newDecimals(stored *schema.PrimitiveNode, typ arrow.DataType, width int) bu
 	case unsigned:
 		return mapWords(typ, decimal128.FromU64)
 	case stored.PhysicalType() == parquet.Types.Int32:
-		return mapWords(typ, func(v int32) decimal128.Num { return decimal128.FromI64(int64(v)) })
+		return wholeDecimals[int32](typ)
 	case stored.PhysicalType() == parquet.Types.Int64:
-		return mapWords(typ, decimal128.FromI64)
+		return wholeDecimals[int64](typ)
 	}
 	return func(dense []byte, m columnar.Mask) (arrow.Array, error) {
 		out := columnar.NewValues[decimal128.Num](m.Len)
-		for i := range m.Valid {
+		i := 0
+		for drop := (64 - 8*width) & 63; width <= 8 && i*width+8 <= len(dense); i++ {
+			out.Slots[i] = columnar.Decimal(int64(binary.BigEndian.Uint64(dense[i*width:])) >> drop)
+		}
+		for ; i < m.Valid; i++ {
 			out.Slots[i] = bigEndianDecimal(dense[i*width:][:width])
+		}
+		return out.Dense(typ, m), nil
+	}
+}
+
+func wholeDecimals[T int32 | int64](typ arrow.DataType) builder {
+	return func(dense []byte, m columnar.Mask) (arrow.Array, error) {
+		out := columnar.NewValues[decimal128.Num](m.Len)
+		for i, v := range arrow.GetData[T](dense) {
+			out.Slots[i] = columnar.Decimal(int64(v))
 		}
 		return out.Dense(typ, m), nil
 	}
