@@ -15,9 +15,9 @@ func speller(t hive.Type, in arrow.ArrayData) func(row int) []byte {
 		return textOf(in).Row
 	}
 	var scratch []byte
-	values := borrow(in)
+	appendText := render.Texts(borrow(in))
 	return func(row int) []byte {
-		scratch = render.AppendText(scratch[:0], values, row)
+		scratch = appendText(scratch[:0], row)
 		return scratch
 	}
 }

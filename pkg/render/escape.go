@@ -1,8 +1,16 @@
 package render
 
 import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	fastutf8 "github.com/segmentio/asm/utf8"
+
+	"github.com/hivetail/hivetail/pkg/column"
 )
 
 // escapes is a way to keep a value's characters from being taken for something else.
@@ -30,24 +38,13 @@ func Harmless(s string) string { return string(escapeTail([]byte(s), 0, terminal
 // escapeTail escapes dst[start:].
 func escapeTail(dst []byte, start int, e escapes) []byte {
 	end := len(dst)
-	for start < end {
-		if c := dst[start]; c >= ' ' && c < 0x7f && c != '"' && c != '\\' {
-			start++
-		} else if r, size := utf8.DecodeRune(dst[start:end]); !e.covers(r, size) {
-			start += size
-		} else {
-			break
-		}
-	}
-	if start == end {
+	if start += e.plainPrefix(dst[start:]); start == end {
 		return dst
 	}
 	// The escaped form is built after the plain one, then moved over it.
 	for at := start; at < end; {
 		r, size := utf8.DecodeRune(dst[at:end])
 		switch {
-		case !e.covers(r, size):
-			dst = append(dst, dst[at:at+size]...)
 		case r != utf8.RuneError:
 			dst = appendEscape(dst, r)
 		case e == jsonEscapes:
@@ -60,8 +57,81 @@ func escapeTail(dst []byte, start int, e escapes) []byte {
 			dst = append(dst, '\\', 'x', hexDigits[dst[at]>>4], hexDigits[dst[at]&15])
 		}
 		at += size
+		plain := e.plainPrefix(dst[at:end])
+		dst, at = append(dst, dst[at:at+plain]...), at+plain
 	}
 	return append(dst[:start], dst[end:]...)
+}
+
+const ones, highBits = 0x0101010101010101, 0x8080808080808080
+
+// markASCII sets the high bit of each byte of word that is a control, a quote or a backslash.
+func markASCII(word uint64) uint64 {
+	low := word &^ highBits // so that no sum carries into the next byte
+	ordinary := (low + 0x60*ones) & ((low ^ '"'*ones) + 0x7f*ones) & ((low ^ '\\'*ones) + 0x7f*ones) &^ (low + ones)
+	return ^(ordinary | word) & highBits
+}
+
+// plainPrefix counts the bytes before the first character that needs an escape.
+func (e escapes) plainPrefix(text []byte) (n int) {
+	beyondASCII := uint64(highBits)
+	if e == tsvEscapes {
+		beyondASCII = 0
+	}
+	for n < len(text) {
+		if n+8 <= len(text) {
+			word := binary.LittleEndian.Uint64(text[n:])
+			marks := markASCII(word) | word&beyondASCII
+			if marks == 0 {
+				n += 8
+				continue
+			}
+			n += bits.TrailingZeros64(marks) >> 3
+		} else if c := text[n]; c >= ' ' && c < 0x7f && c != '"' && c != '\\' {
+			n++
+			continue
+		}
+		r, size := utf8.DecodeRune(text[n:])
+		if e.covers(r, size) {
+			break
+		}
+		n += size
+	}
+	return n
+}
+
+// leavesAll reports whether no entry needs an escape. It may say no in error.
+func (e escapes) leavesAll(t *column.Text) bool {
+	data := t.Data[t.Offsets[0]:t.Offsets[t.Entries()]]
+	if e == tsvEscapes {
+		return bytes.IndexByte(data, '\t')&bytes.IndexByte(data, '\n')&bytes.IndexByte(data, '\r')&bytes.IndexByte(data, '\\') < 0
+	}
+	var marks, all uint64
+	rest := data
+	for ; len(rest) >= 8 && marks == 0; rest = rest[8:] {
+		word := binary.LittleEndian.Uint64(rest)
+		marks, all = markASCII(word), all|word
+	}
+	for _, c := range rest[:len(rest)%8] {
+		marks, all = marks|markASCII(uint64(c)*ones), all|uint64(c)
+	}
+	if marks != 0 || all&highBits == 0 {
+		return marks == 0
+	}
+	// Beyond ASCII, only characters that start with these bytes can need one.
+	for _, lead := range [...]byte{0xc2, 0xe2} {
+		for rest = data; ; rest = rest[1:] {
+			at := bytes.IndexByte(rest, lead)
+			if at < 0 {
+				break
+			}
+			if rest = rest[at:]; e.covers(utf8.DecodeRune(rest)) {
+				return false
+			}
+		}
+	}
+	splitsCharacter := func(start int32) bool { return int(start) < len(t.Data) && !utf8.RuneStart(t.Data[start]) }
+	return fastutf8.Valid(data) && !slices.ContainsFunc(t.Offsets, splitsCharacter)
 }
 
 func (e escapes) covers(r rune, size int) bool {

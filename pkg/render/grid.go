@@ -2,12 +2,13 @@ package render
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/mattn/go-runewidth"
 )
 
@@ -38,26 +39,39 @@ type grid struct {
 func newGrid(names []string) *grid {
 	g := &grid{widths: make([]int, len(names)), right: make([]bool, len(names))}
 	for _, name := range names {
-		g.add(append(g.text, name...), false)
+		g.addText(name, false)
 	}
 	return g
 }
 
-// add takes g.text with the next cell's text appended.
-func (g *grid) add(text []byte, right bool) {
-	start, column := len(g.text), len(g.cells)%len(g.widths)
-	g.text = escapeTail(text, start, terminalEscapes)
-	added := g.text[start:]
-	width := runewidth.StringWidth(unsafe.String(unsafe.SliceData(added), len(added)))
-	g.cells = append(g.cells, cell{end: len(g.text), width: width, right: right})
+func (g *grid) addText(text string, right bool) {
+	g.add(len(g.cells)%len(g.widths), escapeTail(append(g.text, text...), len(g.text), terminalEscapes), right)
+}
+
+// add takes g.text with the next cell's text appended and escaped.
+func (g *grid) add(column int, text []byte, right bool) {
+	width := widthOf(text[len(g.text):])
+	g.text, g.cells = text, append(g.cells, cell{end: len(text), width: width, right: right})
 	g.widths[column] = max(g.widths[column], min(width, maxPadding))
 	g.right[column] = g.right[column] || right
 }
 
-func (g *grid) appendValues(dst []byte, columns []arrow.Array, row int) []byte {
-	for _, a := range columns {
-		id := a.DataType().ID()
-		g.add(AppendText(g.text, a, row), arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id))
+// widthOf measures text that has no controls. Any width from maxPadding on is as good as another.
+func widthOf(text []byte) int {
+	const enough = 8 * maxPadding // bytes
+	text = text[:min(len(text), enough)]
+	for i, c := range text {
+		if c >= utf8.RuneSelf {
+			i = max(i-1, 0) // which a mark may join
+			return i + runewidth.StringWidth(unsafe.String(&text[i], len(text)-i))
+		}
+	}
+	return len(text)
+}
+
+func (g *grid) appendValues(dst []byte, columns []speller, row int) []byte {
+	for i := range columns {
+		g.add(i, columns[i].append(g.text, row), columns[i].number)
 	}
 	if len(g.cells) >= heldRows*len(columns) || len(g.text) >= heldBytes {
 		return g.appendHeld(dst)
@@ -66,19 +80,18 @@ func (g *grid) appendValues(dst []byte, columns []arrow.Array, row int) []byte {
 }
 
 func (g *grid) appendHeld(dst []byte) []byte {
-	start := 0
-	for i, c := range g.cells {
-		column := i % len(g.widths)
+	start, column := 0, 0
+	for _, c := range g.cells {
 		padding := g.widths[column] - c.width
 		if c.right || !g.started && g.right[column] {
 			dst, padding = appendBlanks(dst, padding), 0
 		}
 		dst = appendBlanks(append(dst, g.text[start:c.end]...), max(padding, 0)+2)
 		start = c.end
-		if column < len(g.widths)-1 {
+		if column++; column < len(g.widths) {
 			continue
 		}
-		dst = append(bytes.TrimRight(dst, " "), '\n')
+		dst, column = append(bytes.TrimRight(dst, " "), '\n'), 0
 		if !g.started {
 			dst, g.started = g.appendRule(dst), true
 		}
@@ -96,8 +109,8 @@ func (g *grid) appendRule(dst []byte) []byte {
 }
 
 func appendBlanks(dst []byte, n int) []byte {
-	for range n {
-		dst = append(dst, ' ')
+	for ; n > 0; n -= 8 {
+		dst = binary.LittleEndian.AppendUint64(dst, ' '*ones)[:len(dst)+min(n, 8)]
 	}
 	return dst
 }
@@ -114,7 +127,7 @@ func Strings(out io.Writer, header []string, rows [][]string) error {
 			if i < len(row) {
 				text = row[i]
 			}
-			g.add(append(g.text, text...), figurePattern.MatchString(text))
+			g.addText(text, figurePattern.MatchString(text))
 		}
 	}
 	_, err := out.Write(g.appendHeld(nil))

@@ -5,8 +5,10 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -107,6 +109,40 @@ func TestAnyTextIsValidJSONAndHarmless(t *testing.T) {
 		raw := string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
 		require.True(t, json.Valid(render.AppendJSONString(nil, raw)))
 		require.False(t, strings.ContainsFunc(render.Harmless(raw+text), unicode.IsControl))
+	})
+}
+
+func TestAColumnIsEscapedAsEachOfItsValuesIs(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		"a", "plain words ", "北", "\xe5", "\x8c\x97", "\t", "\n", "\r", "\\", `"`, "\x00", "\x1f", "\x7f", "\u0085", "¥", "—", "\u2028", "\u2066", "\ufffd",
+	})
+	tsv := strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`, `\`, `\\`)
+	rapid.Check(t, func(r *rapid.T) {
+		few := rapid.SampledFrom(rapid.SliceOfN(pieces, 1, 3).Draw(r, "pieces"))
+		b := array.NewStringBuilder(memory.DefaultAllocator)
+		var asTSV, asJSON string
+		for _, parts := range rapid.SliceOfN(rapid.SliceOf(few), 1, 4).Draw(r, "values") {
+			value := strings.Join(parts, "")
+			b.Append(value)
+			asTSV, asJSON = asTSV+tsv.Replace(value)+"\n", asJSON+`{"s":`+string(render.AppendJSONString(nil, value))+"}\n"
+		}
+		a := b.NewArray()
+		require.Equal(r, asTSV, printed(t, render.TSV, []string{"s"}, a))
+		require.Equal(r, asJSON, printed(t, render.JSONL, []string{"s"}, a))
+	})
+}
+
+func TestNumbersAndTimesAgreeWithTheStandardLibrary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		numbers := array.NewInt64Builder(memory.DefaultAllocator)
+		n := rapid.Int64().Draw(t, "n")
+		numbers.Append(n)
+		require.Equal(t, strconv.FormatInt(n, 10), render.Text(numbers.NewArray(), 0))
+
+		days, nanos := rapid.Int32Range(-800_000, 3_000_000).Draw(t, "days"), rapid.Int64Range(0, 86_400e9-1).Draw(t, "nanos")
+		times := array.NewMonthDayNanoIntervalBuilder(memory.DefaultAllocator)
+		times.Append(arrow.MonthDayNanoInterval{Days: days, Nanoseconds: nanos})
+		require.Equal(t, time.Unix(int64(days)*86_400, nanos).UTC().Format("2006-01-02 15:04:05.999999999"), render.Text(times.NewArray(), 0))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,16 +42,23 @@ func appendFloat(dst []byte, f float64, size int) []byte {
 	return append(dst, bytes.TrimLeft(exponent[1:], "0")...)
 }
 
-func appendJSONFloat(dst []byte, f float64, size int) []byte {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return append(appendFloat(append(dst, '"'), f, size), '"')
+// quoteWord puts quotes around the float in dst[start:] if it is NaN or an infinity.
+func quoteWord(dst []byte, start int) []byte {
+	if dst[len(dst)-1] <= '9' {
+		return dst
 	}
-	return appendFloat(dst, f, size)
+	return append(slices.Insert(dst, start, '"'), '"')
 }
 
 func appendDecimal(dst []byte, n decimal128.Num, scale int) []byte {
 	if n.Sign() < 0 {
 		dst, n = append(dst, '-'), n.Negate()
+	}
+	if tens := [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}; n.HighBits() == 0 && uint(scale) < uint(len(tens)) {
+		if dst = appendUint(dst, n.LowBits()/tens[scale]); scale == 0 {
+			return dst
+		}
+		return appendLast(append(dst, '.'), eightDigits(n.LowBits()%tens[scale]), scale)
 	}
 	var digits [40]byte
 	at := len(digits)
@@ -74,9 +82,23 @@ func appendDecimal(dst []byte, n decimal128.Num, scale int) []byte {
 }
 
 func appendDate(dst []byte, days arrow.Date32) []byte {
-	return time.Unix(int64(days)*86_400, 0).UTC().AppendFormat(dst, time.DateOnly)
+	return appendDay(dst, time.Unix(int64(days)*86_400, 0).UTC())
+}
+
+func appendDay(dst []byte, t time.Time) []byte {
+	year, month, day := t.Date()
+	if year < 0 || year > 9999 {
+		return t.AppendFormat(dst, time.DateOnly)
+	}
+	return appendPairs(appendLast(dst, eightDigits(uint64(year/100)), 2), year%100, int(month), day, '-')
 }
 
 func appendTimestamp(dst []byte, seconds, nanos int64) []byte {
-	return time.Unix(seconds, nanos).UTC().AppendFormat(dst, "2006-01-02 15:04:05.999999999")
+	t := time.Unix(seconds, nanos).UTC()
+	hour, minute, second := t.Clock()
+	dst = appendPairs(append(appendDay(dst, t), ' '), hour, minute, second, ':')
+	if fraction := uint64(t.Nanosecond()); fraction > 0 {
+		dst = bytes.TrimRight(appendLast(append(dst, '.', '0'+byte(fraction/1e8)), eightDigits(fraction%1e8), 8), "0")
+	}
+	return dst
 }

@@ -46,33 +46,34 @@ func IsTerminal(out io.Writer) bool {
 const (
 	flushBytes = 64 << 10
 	// A dictionary can stand for far more text than it holds; such a batch is spelled as it is written.
-	maxPreparedBytes = 8 << 20
+	maxPreparedBytes = 24 << 20
 )
 
 // Writer prints rows. Call Flush after the last.
 type Writer struct {
-	out     io.Writer
-	format  Format
-	escapes escapes  // of TSV
-	keys    [][]byte // of JSONL: what stands before each value
-	grid    *grid    // of Table
-	buffer  []byte
-	texts   sync.Pool // of Prepared
+	out    io.Writer
+	format Format
+	style  style
+	keys   [][]byte // of JSONL: what stands before each value
+	grid   *grid    // of Table
+	buffer []byte
+	texts  sync.Pool // of Prepared
 }
 
 // NewWriter prints rows whose columns have these names.
 func NewWriter(out io.Writer, format Format, names []string) *Writer {
-	w := &Writer{out: out, format: format, escapes: tsvEscapes}
+	w := &Writer{out: out, format: format, style: style{null: `\N`, escapes: tsvEscapes}}
 	switch format {
 	case Table:
-		w.grid = newGrid(names)
+		w.grid, w.style = newGrid(names), style{null: "NULL", escapes: terminalEscapes}
 	case JSONL:
+		w.style = jsonStyle
 		for _, name := range names {
-			w.keys = append(w.keys, append(AppendJSONString(nil, name), ':'))
+			w.keys = append(w.keys, appendKey(nil, name))
 		}
 	case TSV:
 		if IsTerminal(out) {
-			w.escapes = terminalTSVEscapes
+			w.style.escapes = terminalTSVEscapes
 		}
 	}
 	return w
@@ -84,8 +85,9 @@ func (w *Writer) Write(columns []arrow.Array) error {
 	if len(columns) == 0 {
 		return nil
 	}
+	spellers := w.spellers(columns)
 	for row := range columns[0].Len() {
-		if w.buffer = w.appendRow(w.buffer, columns, row); len(w.buffer) >= flushBytes {
+		if w.buffer = w.appendRow(w.buffer, spellers, row); len(w.buffer) >= flushBytes {
 			if err := w.drain(); err != nil {
 				return err
 			}
@@ -110,9 +112,9 @@ func (w *Writer) Prepare(columns []arrow.Array) Prepared {
 	if !ok {
 		text = new([]byte)
 	}
-	spelled := (*text)[:0]
+	spelled, spellers := (*text)[:0], w.spellers(columns)
 	for row := range columns[0].Len() {
-		if spelled = w.appendRow(spelled, columns, row); len(spelled) > maxPreparedBytes {
+		if spelled = w.appendRow(spelled, spellers, row); len(spelled) > maxPreparedBytes {
 			return Prepared{rest: columns}
 		}
 	}
@@ -137,14 +139,29 @@ func (w *Writer) WritePrepared(p Prepared) error {
 	return err
 }
 
-func (w *Writer) appendRow(dst []byte, columns []arrow.Array, row int) []byte {
+func (w *Writer) spellers(columns []arrow.Array) []speller {
+	spellers := make([]speller, len(columns))
+	for i, a := range columns {
+		if spellers[i] = newSpeller(a, w.style, true); w.format == JSONL {
+			spellers[i].key = w.keys[i]
+		}
+	}
+	return spellers
+}
+
+func (w *Writer) appendRow(dst []byte, columns []speller, row int) []byte {
 	switch w.format {
 	case Table:
 		return w.grid.appendValues(dst, columns, row)
 	case JSONL:
-		return w.appendJSONL(dst, columns, row)
+		return append(appendObject(dst, columns, row), '\n')
 	default:
-		return w.appendTSV(dst, columns, row)
+		// A nested value has no tab or line end, and stays valid JSON.
+		for i := range columns {
+			dst = append(columns[i].append(dst, row), '\t')
+		}
+		dst[len(dst)-1] = '\n'
+		return dst
 	}
 }
 
@@ -163,28 +180,4 @@ func (w *Writer) drain() error {
 	_, err := w.out.Write(w.buffer)
 	w.buffer = w.buffer[:0]
 	return err
-}
-
-func (w *Writer) appendJSONL(dst []byte, columns []arrow.Array, row int) []byte {
-	dst = append(dst, '{')
-	for i, a := range columns {
-		dst = append(AppendJSON(append(dst, w.keys[i]...), a, row), ',')
-	}
-	return append(closeList(dst, '}'), '\n')
-}
-
-func (w *Writer) appendTSV(dst []byte, columns []arrow.Array, row int) []byte {
-	for _, a := range columns {
-		switch {
-		case a.IsNull(row):
-			dst = append(dst, `\N`...)
-		case arrow.IsNested(a.DataType().ID()):
-			dst = AppendJSON(dst, a, row) // has no tab or line end, and stays valid JSON
-		default:
-			dst = escapeTail(AppendText(dst, a, row), len(dst), w.escapes)
-		}
-		dst = append(dst, '\t')
-	}
-	dst[len(dst)-1] = '\n'
-	return dst
 }

@@ -72,7 +72,7 @@ func (f readerFunc) ReadAt(p []byte, offset int64) (int, error) { return f(p, of
 func TestFailedReadIsAnOutageAndNotDamage(t *testing.T) {
 	ch := testenv.ClickHouse(t)
 	for _, kind := range []string{"ORC", "Parquet"} {
-		data := export(t, ch, kind, "SELECT randomString(100) s FROM numbers(100000)", "")
+		data := export(t, ch, kind, "SELECT randomString(10000) s FROM numbers(3500)", "") // too long for one read
 		for _, cause := range []error{fault.Unavailablef("the datanode is down: %w", io.EOF), io.EOF} {
 			for sound := 0; ; sound++ {
 				reads := 0

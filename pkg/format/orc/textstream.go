@@ -15,7 +15,8 @@ const trustedBytes = 8 << 20
 type textStream struct {
 	blocks     stream
 	buffer     *memory.Buffer
-	read, used int // bytes of buffer
+	read, used int  // bytes of buffer
+	shared     bool // an array refers to buffer, so nothing more is written there
 }
 
 func (s *textStream) open(c *stripeColumn, kind int) {
@@ -31,7 +32,7 @@ func (s *textStream) move(size int) {
 		copy(buffer.Bytes(), s.buffer.Bytes()[s.read:s.used])
 		s.buffer.Release()
 	}
-	s.buffer, s.read, s.used = buffer, 0, s.used-s.read
+	s.buffer, s.read, s.used, s.shared = buffer, 0, s.used-s.read, false
 }
 
 // take returns the next n bytes.
@@ -44,7 +45,7 @@ func (s *textStream) take(n int) (*memory.Buffer, error) {
 	if s.used+columnar.Slack < s.buffer.Len()/4 { // most streams are far shorter than a block
 		s.move(s.used - s.read)
 	}
-	s.read += n
+	s.read, s.shared = s.read+n, true
 	return memory.SliceBuffer(s.buffer, s.read-n, n), nil
 }
 
@@ -58,8 +59,11 @@ func (s *textStream) addBlock(wanted int) error {
 	if !plain {
 		room = s.blocks.codec.blockBytes + columnar.Slack
 	}
-	if s.used+room > s.buffer.Len() {
-		s.move(min(wanted, max(trustedBytes, 2*(s.used-s.read))) + room)
+	if s.shared || s.used+room > s.buffer.Len() {
+		if wanted > trustedBytes {
+			wanted = min(wanted, 2*(s.used-s.read))
+		}
+		s.move(wanted + room)
 	}
 	dst, n := s.buffer.Bytes()[s.used:], len(stored)
 	if plain {
