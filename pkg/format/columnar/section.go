@@ -164,7 +164,7 @@ type Section struct {
 // Len is the number of bytes left.
 func (s *Section) Len() int64 { return int64(len(s.unread)) + s.end - s.next }
 
-// Peek returns the next n bytes, or all that are left. They are valid until the next Peek or Read.
+// Peek returns the next n bytes, or all that are left. They are valid until the next Peek.
 func (s *Section) Peek(n int) ([]byte, error) {
 	if len(s.unread) < n && s.next < s.end {
 		buffer := column.NewBuffer(int(min(max(int64(n), s.window), s.Len())))
@@ -182,16 +182,3 @@ func (s *Section) Peek(n int) ([]byte, error) {
 
 // Discard passes over n bytes that Peek has returned.
 func (s *Section) Discard(n int) { s.unread = s.unread[n:] }
-
-// Read implements io.Reader.
-func (s *Section) Read(p []byte) (int, error) {
-	if s.Len() == 0 {
-		return 0, io.EOF
-	}
-	if _, err := s.Peek(1); err != nil {
-		return 0, err
-	}
-	n := copy(p, s.unread)
-	s.Discard(n)
-	return n, nil
-}

@@ -1,45 +1,38 @@
 package parquet
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/hivetail/hivetail/pkg/format/block"
 )
 
-// arrow-go's page reader takes codecs only from its registry. It has none for Hadoop's LZ4 and LZO,
-// its snappy and zstd allocate whatever length a block declares, and its gzip is slow.
-func init() {
-	for kind, decode := range map[compress.Compression]block.Decoder{
-		compress.Codecs.Snappy: block.Snappy,
-		compress.Codecs.Gzip:   block.Gzip,
-		compress.Codecs.Zstd:   block.Zstd,
-		compress.Codecs.Lz4:    decodeLZ4,
-		compress.Codecs.Lzo:    block.HadoopFramed(block.LZO),
-	} {
-		replacement := codec{decode: decode}
-		if original, err := compress.GetCodec(kind); err == nil {
-			replacement.Codec = original
-		}
-		compress.RegisterCodec(kind, replacement)
+// decoderOf gives nil for no compression.
+func decoderOf(kind compress.Compression) (block.Decoder, error) {
+	switch kind {
+	case compress.Codecs.Uncompressed:
+		return nil, nil
+	case compress.Codecs.Snappy:
+		return block.Snappy, nil
+	case compress.Codecs.Gzip:
+		return block.Gzip, nil
+	case compress.Codecs.Zstd:
+		return block.Zstd, nil
+	case compress.Codecs.Lz4:
+		return decodeLZ4, nil
+	case compress.Codecs.Lz4Raw:
+		return block.LZ4, nil
+	case compress.Codecs.Lzo:
+		return block.HadoopFramed(block.LZO), nil
+	case compress.Codecs.Brotli:
+		brotli, err := compress.GetCodec(kind)
+		return func(dst, src []byte) (int, error) {
+			out, err := compress.Decode(brotli, dst, src)
+			return len(out), err
+		}, err
 	}
-}
-
-// codec decodes in its own way, and leaves encoding to the codec it replaces.
-type codec struct {
-	compress.Codec
-	decode block.Decoder
-}
-
-// DecodeWithError implements compress.ErrorCodec.
-func (c codec) DecodeWithError(dst, src []byte) ([]byte, error) {
-	if len(src) == 0 {
-		return dst[:0], nil
-	}
-	n, err := c.decode(dst, src)
-	if err != nil {
-		return nil, err
-	}
-	return dst[:n], nil
+	return nil, fmt.Errorf("compression number %d is unknown", kind)
 }
 
 // decodeLZ4 reads both meanings of the codec's number: Hadoop's framing, and the raw blocks of

@@ -87,36 +87,18 @@ func checkSchema(footer []byte) error {
 // countChildren lists the number of children that each element of the schema declares.
 func countChildren(footer []byte) ([]int32, error) {
 	const schemaField, childrenField = 2, 5
-	ctx := context.Background() // the reads are from memory
-	p := thrift.NewTCompactProtocolConf(&thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(footer)}, nil)
-	// onField passes over a struct, except that it lets read take one field.
-	onField := func(wanted int16, wantedType thrift.TType, read func() error) error {
-		_, err := p.ReadStructBegin(ctx)
-		for err == nil {
-			var fieldType thrift.TType
-			var id int16
-			switch _, fieldType, id, err = p.ReadFieldBegin(ctx); {
-			case err != nil:
-			case fieldType == thrift.STOP:
-				return p.ReadStructEnd(ctx)
-			case id == wanted && fieldType == wantedType:
-				err = read()
-			default:
-				err = p.Skip(ctx, fieldType)
-			}
-		}
-		return err
-	}
+	m := newMessage(footer)
 	var children []int32
-	err := onField(schemaField, thrift.LIST, func() error {
+	err := m.eachField(func(id int16, t thrift.TType) error {
+		if id != schemaField || t != thrift.LIST {
+			return m.skip(t)
+		}
 		children = nil
-		_, elements, err := p.ReadListBegin(ctx)
+		_, elements, err := m.ReadListBegin(context.Background())
 		for i := 0; i < elements && err == nil; i++ {
-			children = append(children, 0)
-			err = onField(childrenField, thrift.I32, func() (err error) {
-				children[i], err = p.ReadI32(ctx)
-				return err
-			})
+			var element numbers
+			err = m.eachField(func(id int16, t thrift.TType) error { return m.readNumber(&element, id, t) })
+			children = append(children, element.values[childrenField])
 		}
 		return err
 	})

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/hivetail/hivetail/pkg/format/columnar"
 )
@@ -45,12 +43,12 @@ type leaf struct {
 	lastSize   int    // when rows were last taken
 }
 
-func (l *leaf) start(section *columnar.Section, chunk *metadata.ColumnChunkMetaData, rows int64) error {
-	l.page, l.levelsLeft, l.rowsLeft = dataPage{}, chunk.NumValues(), rows
+// start goes on to a row group, in which the leaf has so many levels and rows.
+func (l *leaf) start(levels, rows int64) {
+	l.page, l.levelsLeft, l.rowsLeft = dataPage{}, levels, rows
 	if l.store != nil {
 		l.store.reset()
 	}
-	return l.pages.start(section, chunk)
 }
 
 // wholeRows is the number of rows that are known to have ended.
@@ -105,16 +103,16 @@ func (l *leaf) nextPage() error {
 	if err != nil {
 		return err
 	}
-	if page.Type() == file.PageTypeDictionaryPage {
+	if page.kind == dictionaryPage {
 		if l.store == nil {
 			return nil
 		}
-		return l.store.setDictionary(page.Data(), int(page.NumValues()))
+		return l.store.setDictionary(page.data, page.count())
 	}
-	if int64(page.NumValues()) > l.levelsLeft {
+	if int64(page.count()) > l.levelsLeft {
 		return columnar.Damagedf("a page has more values than its column")
 	}
-	if l.page, err = splitPage(page, l.maxRep, l.maxDef); err != nil || l.store == nil {
+	if l.page, err = splitPage(&page, l.maxRep, l.maxDef); err != nil || l.store == nil {
 		return err
 	}
 	l.valueBytes, err = l.store.startPage(&l.page)

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"github.com/hivetail/hivetail/pkg/format/columnar"
 )
@@ -24,21 +23,18 @@ func unsupported(e parquet.Encoding) error {
 }
 
 // splitPage finds a page's levels and values.
-func splitPage(page file.Page, maxRep, maxDef byte) (p dataPage, err error) {
-	p = dataPage{left: int(page.NumValues()), encoding: parquet.Encoding(page.Encoding()), values: page.Data()}
+func splitPage(page *page, maxRep, maxDef byte) (p dataPage, err error) {
+	fields := &page.header.values
+	p = dataPage{left: page.count(), encoding: parquet.Encoding(fields[encodingV1]), values: page.data}
+	p.reps.width, p.defs.width = bits.Len8(maxRep), bits.Len8(maxDef)
+	if page.kind == dataPageV2 {
+		p.encoding = parquet.Encoding(fields[encodingV2])
+		p.reps.data, p.defs.data = page.levels[:fields[repBytesV2]], page.levels[fields[repBytesV2]:]
+	} else if err = p.cutLevels(&p.reps, parquet.Encoding(fields[repEncodingV1])); err == nil {
+		err = p.cutLevels(&p.defs, parquet.Encoding(fields[defEncodingV1]))
+	}
 	if p.encoding == parquet.Encodings.PlainDict {
 		p.encoding = parquet.Encodings.RLEDict
-	}
-	p.reps.width, p.defs.width = bits.Len8(maxRep), bits.Len8(maxDef)
-	switch page := page.(type) {
-	case *file.DataPageV1:
-		if err = p.cutLevels(&p.reps, page.RepetitionLevelEncoding()); err == nil {
-			err = p.cutLevels(&p.defs, page.DefinitionLevelEncoding())
-		}
-	case *file.DataPageV2:
-		if p.reps.data, err = p.cut(int(page.RepetitionLevelByteLen())); err == nil {
-			p.defs.data, err = p.cut(int(page.DefinitionLevelByteLen()))
-		}
 	}
 	return p, err
 }

@@ -1,124 +1,139 @@
 package parquet
 
 import (
-	"encoding/binary"
-	"errors"
 	"hash/crc32"
-	"io"
+	"slices"
 
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/hivetail/hivetail/pkg/format"
+	"github.com/hivetail/hivetail/pkg/format/block"
 	"github.com/hivetail/hivetail/pkg/format/columnar"
 )
 
-const maxPageBytes = 256 << 20
+const (
+	maxPageBytes   = 256 << 20
+	maxHeaderBytes = 16 << 20 // of a page; its statistics may hold long values
+)
 
-// newPageReaders returns what makes the page readers of a file. It reads nothing, and nor do they
-// until each is given a pageSource.
-func newPageReaders(in format.Input, meta *metadata.FileMetaData) (*file.Reader, error) {
-	meta.SetSourceFileSize(in.Size)
-	return file.NewParquetReader(io.NewSectionReader(in, 0, in.Size), file.WithMetadata(meta), file.WithReadProps(pageProperties()))
+// The kinds of page that matter.
+const (
+	dataPageV1     = 0
+	dictionaryPage = 2
+	dataPageV2     = 3
+)
+
+// The fields of a page's header, and of the struct for its kind within that.
+const (
+	kindField, sizeField, storedSizeField, checksumField = 1, 2, 3, 4
+
+	countField                                       = 1
+	encodingV1, defEncodingV1, repEncodingV1         = 2, 3, 4
+	encodingV2, defBytesV2, repBytesV2, compressedV2 = 4, 5, 6, 7
+)
+
+// page is a decompressed page.
+type page struct {
+	kind   int32
+	header numbers // that of its kind
+	levels []byte  // of dataPageV2, which does not compress them
+	data   []byte
 }
 
-func pageProperties() *parquet.ReaderProperties {
-	properties := parquet.NewReaderProperties(nil)
-	properties.BufferedStreamEnabled, properties.BufferSize = true, 16
-	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxPageBytes, maxPageBytes
-	return properties
-}
+func (p *page) count() int { return int(p.header.values[countField]) }
 
 // pages reads the pages of one column, in one row group after another.
 type pages struct {
-	reader    file.PageReader
-	source    pageSource
-	sizeLimit int64 // of a page, decompressed
+	section   *columnar.Section
+	decode    block.Decoder // nil for none
+	sizeLimit int64         // of a page, decompressed
+	buffer    []byte
 }
 
-func (p *pages) start(section *columnar.Section, chunk *metadata.ColumnChunkMetaData) error {
-	const anyPageBytes = 8 << 20 // some writers misstate a column's size
-	p.source, p.sizeLimit = pageSource{section: section}, max(chunk.TotalUncompressedSize(), anyPageBytes)
-	p.reader.Reset(&p.source, chunk.NumValues(), chunk.Compression(), nil)
-	return p.reader.Err()
-}
-
-// next returns a page. A data page is valid until the following call.
-func (p *pages) next() (file.Page, error) {
-	head, err := p.source.section.Peek(4 * (1 + binary.MaxVarintLen32))
-	if err != nil {
-		return nil, err
-	}
-	// arrow-go allocates a page's declared sizes unseen, and ignores its checksum.
-	const size, storedSize, checksum = 1, 2, 3
-	fields := leadingFields(head)
-	if len(fields) > storedSize {
+// next returns a page of values or a dictionary, which is valid until the following call.
+func (r *pages) next() (page, error) {
+	for {
+		p, head, err := r.readHeader()
+		if err != nil {
+			return p, err
+		}
+		size, storedSize := int(head.values[sizeField]), int(head.values[storedSizeField])
 		switch {
-		case fields[size] > p.sizeLimit || fields[storedSize] > p.source.section.Len():
-			return nil, columnar.Damagedf("a page is larger than its column")
-		case max(fields[size], fields[storedSize]) > maxPageBytes:
-			return nil, columnar.TooLarge("a page", maxPageBytes)
+		case min(size, storedSize, p.count()) < 0:
+			return p, badHeader()
+		case int64(size) > r.sizeLimit || int64(storedSize) > r.section.Len():
+			return p, columnar.Damagedf("a page is larger than its column")
+		case max(size, storedSize) > maxPageBytes:
+			return p, columnar.TooLarge("a page", maxPageBytes)
+		}
+		if p.data, err = r.section.Peek(storedSize); err != nil {
+			return p, err
+		}
+		r.section.Discard(storedSize)
+		if head.has[checksumField] && crc32.ChecksumIEEE(p.data) != uint32(head.values[checksumField]) {
+			return p, columnar.Damagedf("a page does not match its checksum")
+		}
+		if p.kind == dataPageV1 || p.kind == dictionaryPage || p.kind == dataPageV2 {
+			return p, r.decompress(&p, size)
 		}
 	}
-	p.source.summing, p.source.sum = len(fields) > checksum, 0
-	switch ok := p.reader.Next(); {
-	case p.source.err != nil:
-		return nil, p.source.err
-	case !ok && p.reader.Err() != nil:
-		return nil, columnar.Damagedf("%v", p.reader.Err())
-	case !ok:
-		return nil, endsEarly()
-	case p.source.summing && p.source.sum != uint32(fields[checksum]):
-		return nil, columnar.Damagedf("a page does not match its checksum")
-	}
-	return p.reader.Page(), nil
 }
 
-func endsEarly() error { return columnar.Damagedf("a column ends before its last value") }
-
-// leadingFields reads a Thrift struct's fields 1, 2, 3 and so on, as long as each is an i32.
-func leadingFields(b []byte) []int64 {
-	const nextFieldIsI32 = 0x15
-	var fields []int64
-	for len(b) > 0 && b[0] == nextFieldIsI32 {
-		v, n := binary.Varint(b[1:])
-		if n <= 0 {
+func (r *pages) readHeader() (p page, head numbers, err error) {
+	if r.section.Len() == 0 {
+		return p, head, endsEarly()
+	}
+	for size := 1 << 10; size <= maxHeaderBytes; size *= 4 {
+		stored, err := r.section.Peek(size)
+		if err != nil {
+			return p, head, err
+		}
+		p, head = page{}, numbers{}
+		m := newMessage(stored)
+		err = m.eachField(func(id int16, t thrift.TType) error {
+			const firstKindsField = 5
+			if p.kind = head.values[kindField]; t == thrift.STRUCT && int32(id) == firstKindsField+p.kind {
+				return m.eachField(func(id int16, t thrift.TType) error { return m.readNumber(&p.header, id, t) })
+			}
+			return m.readNumber(&head, id, t)
+		})
+		if err == nil && head.has[kindField] && head.has[sizeField] && head.has[storedSizeField] {
+			r.section.Discard(len(stored) - m.unread.Len())
+			return p, head, nil
+		}
+		if len(stored) < size {
 			break
 		}
-		fields, b = append(fields, v), b[1+n:]
 	}
-	return fields
+	return p, head, badHeader()
 }
 
-// pageSource gives a section to arrow-go, which peeks at a page's header and reads its body.
-type pageSource struct {
-	parquet.BufferedReader // nil: the other methods serve only seeking
-
-	section *columnar.Section
-	err     error // of the file system, which is no sign of damage
-	summing bool
-	sum     uint32
-}
-
-func (s *pageSource) Peek(n int) ([]byte, error) {
-	b, err := s.section.Peek(n)
-	s.err = err
-	return b, err
-}
-
-func (s *pageSource) Discard(n int) (int, error) {
-	s.section.Discard(n)
-	return n, nil
-}
-
-func (s *pageSource) Read(p []byte) (int, error) {
-	n, err := s.section.Read(p)
-	if !errors.Is(err, io.EOF) {
-		s.err = err
+// decompress turns a page's data, as stored, into size bytes of levels and data.
+func (r *pages) decompress(p *page, size int) error {
+	if !p.header.has[countField] {
+		return badHeader()
 	}
-	if s.summing {
-		s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
+	compressed := r.decode != nil
+	if fields := &p.header.values; p.kind == dataPageV2 {
+		levels := int(fields[repBytesV2]) + int(fields[defBytesV2])
+		if min(fields[repBytesV2], fields[defBytesV2]) < 0 || levels > min(len(p.data), size) {
+			return badHeader()
+		}
+		p.levels, p.data, size = p.data[:levels], p.data[levels:], size-levels
+		compressed = compressed && (!p.header.has[compressedV2] || fields[compressedV2] != 0)
 	}
-	return n, err
+	if compressed && len(p.data) > 0 {
+		r.buffer = slices.Grow(r.buffer[:0], size+columnar.Slack) // with which zstd copies faster
+		n, err := r.decode(r.buffer[:size+columnar.Slack], p.data)
+		if err != nil {
+			return columnar.Damagedf("%v", err)
+		}
+		p.data = r.buffer[:n]
+	}
+	if len(p.data) != size {
+		return columnar.Damagedf("a page does not have the size that its header declares")
+	}
+	return nil
 }
+
+func badHeader() error { return columnar.Damagedf("a page's header does not parse") }
+func endsEarly() error { return columnar.Damagedf("a column ends before its last value") }

@@ -1,7 +1,7 @@
 // Package parquet reads Parquet files as Hive does, a chunk at a time.
 //
-// arrow-go parses the footer and the pages. The values in a page are decoded here, because its
-// column readers hide dictionary indexes and allocate whatever count a page declares.
+// arrow-go parses the footer. Pages are decoded here, because its readers copy them, hide dictionary
+// indexes and allocate whatever count a page declares.
 package parquet
 
 import (
@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -28,7 +28,6 @@ func Open(in format.Input, o format.Options) (format.Reader, error) {
 type table struct {
 	size    int64
 	meta    *metadata.FileMetaData
-	readers *file.Reader
 	zone    *time.Location
 	indexes map[schema.Node]int // of the leaves of the schema
 	leaves  []*leaf
@@ -41,9 +40,6 @@ func parse(in format.Input, o format.Options) (columnar.File, error) {
 		return result, err
 	}
 	t := &table{size: in.Size, meta: meta, zone: o.Zone, indexes: map[schema.Node]int{}}
-	if t.readers, err = newPageReaders(in, meta); err != nil {
-		return result, err
-	}
 	root := meta.Schema.Root()
 	t.numberLeaves(root)
 	// Some writers leave the footer's count at zero, so only missing rows are an error.
@@ -105,41 +101,38 @@ func encrypted() error {
 func (t *table) startGroup(index int, sections *columnar.Sections) error {
 	// Before 1.2.9, parquet-mr left the dictionary page's header out of a column's size.
 	const uncounted = 100
-	group := t.readers.RowGroup(index)
+	const anyPageBytes = 8 << 20 // some writers misstate a column's size
+	group := t.meta.RowGroups[index]
 	for _, l := range t.leaves {
-		if t.meta.RowGroups[index].Columns[l.index].IsSetCryptoMetadata() {
+		stored := group.Columns[l.index]
+		chunk := stored.MetaData
+		switch {
+		case stored.IsSetCryptoMetadata():
 			return fmt.Errorf("column %q: %w", t.meta.Schema.Column(l.index).Path(), encrypted())
-		}
-		chunk, err := group.MetaData().ColumnChunk(l.index)
-		if err != nil {
-			return columnar.Damagedf("%v", err)
-		}
-		if chunk.FilePath() != "" {
+		case chunk == nil:
+			return columnar.Damagedf("a column has no metadata")
+		case stored.GetFilePath() != "":
 			return errors.New("it keeps its rows in other files, which is not supported")
+		case chunk.NumValues < group.NumRows || l.maxRep == 0 && chunk.NumValues != group.NumRows:
+			return columnar.Damagedf("a column has %d values for %d rows", chunk.NumValues, group.NumRows)
 		}
-		if values := chunk.NumValues(); values < group.NumRows() || l.maxRep == 0 && values != group.NumRows() {
-			return columnar.Damagedf("a column has %d values for %d rows", values, group.NumRows())
-		}
-		start := chunk.DataPageOffset()
-		if dictionary := chunk.DictionaryPageOffset(); dictionary > 0 {
+		start := chunk.DataPageOffset
+		if dictionary := chunk.GetDictionaryPageOffset(); dictionary > 0 {
 			start = min(start, dictionary)
 		}
-		size := chunk.TotalCompressedSize()
+		size := chunk.TotalCompressedSize
 		if size > 0 {
 			size = max(size, min(size+uncounted, t.size-start))
 		}
-		section, err := sections.Add(start, size)
-		if err != nil {
+		var err error
+		if l.pages.section, err = sections.Add(start, size); err != nil {
 			return err
 		}
-		if l.pages.reader == nil {
-			if l.pages.reader, err = group.GetColumnPageReader(l.index); err != nil {
-				return columnar.Damagedf("%v", err)
-			}
-		}
-		if err := l.start(section, chunk, group.NumRows()); err != nil {
+		if l.pages.decode, err = decoderOf(compress.Compression(chunk.Codec)); err != nil {
 			return err
 		}
+		l.pages.sizeLimit = max(chunk.TotalUncompressedSize, anyPageBytes)
+		l.start(chunk.NumValues, group.NumRows)
 	}
 	return sections.Load()
 }
