@@ -127,7 +127,7 @@ func (s *scanner) cutAll(ctx context.Context, files []*scanFile, emit func(piece
 	}
 	err := ordered.Map(running, storage.Fetchers,
 		ordered.Each(files),
-		func(_ int, f *scanFile) (*scanFile, error) { return f, f.fetch(ctx) },
+		func(_ int, f *scanFile) (*scanFile, error) { return f, s.fetch(ctx, f) },
 		func(f *scanFile) error {
 			cutters.Go(func() error { return s.cut(ctx, running, f, emit) })
 			return running.Err()

@@ -25,6 +25,11 @@ type scanFile struct {
 	fs        storage.FS
 	entry     storage.Entry
 
+	// These are set from begin until cut.
+	reader format.Reader
+	first  format.Chunk
+	err    error
+
 	content []byte       // of a small file, once fetched
 	handle  storage.File // of any other, while it is open
 	users   atomic.Int32 // its reader, and the chunks not yet decoded
@@ -67,17 +72,19 @@ func (f *scanFile) explain(err error) error {
 	return err
 }
 
-// fetch reads the file whole if it is small.
-func (f *scanFile) fetch(ctx context.Context) (err error) {
+// fetch reads the file whole if it is small. ORC and Parquet are decoded as they are cut, so that
+// starts here too, on several cores.
+func (s *scanner) fetch(ctx context.Context, f *scanFile) (err error) {
 	f.content, err = storage.ReadIfSmall(ctx, f.fs, f.entry)
-	return f.explain(err)
+	if err != nil || f.content == nil || IsText(f.partition.Storage) {
+		return f.explain(err)
+	}
+	return s.begin(ctx, f)
 }
 
-// cut emits a file's chunks for as long as running is not done.
-func (s *scanner) cut(ctx, running context.Context, f *scanFile, emit func(piece) error) error {
-	if err := running.Err(); err != nil {
-		return err // no row may follow a file that failed
-	}
+// begin opens the file unless it has been fetched, and cuts its first chunk. An error in the content
+// waits for the file's turn.
+func (s *scanner) begin(ctx context.Context, f *scanFile) error {
 	input := format.Input{ReaderAt: bytes.NewReader(f.content), Path: f.url(), Size: int64(len(f.content))}
 	if f.content == nil {
 		handle, err := f.fs.Open(ctx, f.entry)
@@ -90,24 +97,39 @@ func (s *scanner) cut(ctx, running context.Context, f *scanFile, emit func(piece
 		s.mu.Unlock()
 	}
 	f.content = nil
-	f.users.Add(1)
-	defer s.release(f)
-
 	options := s.table.Options(*f.partition)
 	options.Select, options.Clean, options.ChunkBytes = s.stored, s.Clean, func() int { return s.chunkBytes(f.partition.Storage) }
-	reader, err := NewReader(f.partition.Storage, input, options)
-	if err != nil {
+	f.reader, f.err = NewReader(f.partition.Storage, input, options)
+	if f.err == nil {
+		f.first, f.err = f.reader.Next()
+	}
+	return nil
+}
+
+// cut emits a file's chunks for as long as running is not done.
+func (s *scanner) cut(ctx, running context.Context, f *scanFile, emit func(piece) error) error {
+	if err := running.Err(); err != nil {
+		return err // no row may follow a file that failed
+	}
+	f.users.Add(1)
+	defer s.release(f)
+	if f.reader == nil && f.err == nil {
+		if err := s.begin(ctx, f); err != nil {
+			return err
+		}
+	}
+	reader, chunk, err := f.reader, f.first, f.err
+	if f.reader, f.first = nil, (format.Chunk{}); reader == nil {
 		return err
 	}
 	for seq := f.number << 32; err == nil; seq++ {
-		var chunk format.Chunk
-		if chunk, err = reader.Next(); err == io.EOF { //nolint:errorlint // a wrapped EOF is a file cut short
-			return reader.Close()
+		f.users.Add(1)
+		if err = cmp.Or(emit(piece{file: f, chunk: chunk, seq: seq}), running.Err()); err == nil {
+			chunk, err = reader.Next()
 		}
-		if err == nil {
-			f.users.Add(1)
-			err = cmp.Or(emit(piece{file: f, chunk: chunk, seq: seq}), running.Err())
-		}
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a file cut short
+		err = nil
 	}
 	return errors.Join(err, reader.Close())
 }
