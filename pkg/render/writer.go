@@ -45,7 +45,8 @@ func IsTerminal(out io.Writer) bool {
 
 const (
 	flushBytes = 64 << 10
-	// A dictionary can stand for far more text than it holds; such a batch is spelled as it is written.
+	pieceBytes = 256 << 10
+	// A dictionary can stand for far more text than it holds; the rest is spelled as it is written.
 	maxPreparedBytes = 24 << 20
 )
 
@@ -57,7 +58,7 @@ type Writer struct {
 	keys   [][]byte // of JSONL: what stands before each value
 	grid   *grid    // of Table
 	buffer []byte
-	texts  sync.Pool // of Prepared
+	pieces sync.Pool // of Prepared
 }
 
 // NewWriter prints rows whose columns have these names.
@@ -81,12 +82,14 @@ func NewWriter(out io.Writer, format Format, names []string) *Writer {
 
 // Write prints a batch: one array for each name, all of one length. The arrays' types may differ
 // from batch to batch, and they are not kept.
-func (w *Writer) Write(columns []arrow.Array) error {
-	if len(columns) == 0 {
+func (w *Writer) Write(columns []arrow.Array) error { return w.writeFrom(columns, 0) }
+
+func (w *Writer) writeFrom(columns []arrow.Array, row int) error {
+	if len(columns) == 0 || row == columns[0].Len() {
 		return nil
 	}
 	spellers := w.spellers(columns)
-	for row := range columns[0].Len() {
+	for rows := columns[0].Len(); row < rows; row++ {
 		if w.buffer = w.appendRow(w.buffer, spellers, row); len(w.buffer) >= flushBytes {
 			if err := w.drain(); err != nil {
 				return err
@@ -98,44 +101,54 @@ func (w *Writer) Write(columns []arrow.Array) error {
 
 // Prepared is a batch for which as much of the work as possible has been done.
 type Prepared struct {
-	text *[]byte
-	rest []arrow.Array // what is left to spell, if the text is nil
+	pieces []*[]byte     // whole rows
+	rest   []arrow.Array // what is left to spell, from the row next on
+	next   int
 }
 
 // Prepare spells a batch for WritePrepared. It is safe to call from many goroutines, also during
 // a write. The columns must live until they are written.
 func (w *Writer) Prepare(columns []arrow.Array) Prepared {
+	p := Prepared{rest: columns}
 	if w.format == Table || len(columns) == 0 {
-		return Prepared{rest: columns}
+		return p
 	}
-	text, ok := w.texts.Get().(*[]byte)
-	if !ok {
-		text = new([]byte)
-	}
-	spelled, spellers := (*text)[:0], w.spellers(columns)
-	for row := range columns[0].Len() {
-		if spelled = w.appendRow(spelled, spellers, row); len(spelled) > maxPreparedBytes {
-			return Prepared{rest: columns}
+	spellers, rows := w.spellers(columns), columns[0].Len()
+	for size := 0; p.next < rows && size < maxPreparedBytes; {
+		piece, ok := w.pieces.Get().(*[]byte)
+		if !ok {
+			piece = new(make([]byte, 0, pieceBytes+flushBytes))
 		}
+		text, row := (*piece)[:0], p.next
+		for ; row < rows && len(text) < pieceBytes; row++ {
+			text = w.appendRow(text, spellers, row)
+		}
+		*piece, p.pieces, p.next, size = text, append(p.pieces, piece), row, size+len(text)
 	}
-	*text = spelled
-	return Prepared{text: text}
+	return p
 }
 
 // WritePrepared is Write for what Prepare returned.
 func (w *Writer) WritePrepared(p Prepared) error {
-	if p.text == nil {
-		return w.Write(p.rest)
+	for _, piece := range p.pieces {
+		if err := w.WriteSpelled(*piece); err != nil {
+			return err
+		}
+		w.pieces.Put(piece)
 	}
-	defer w.texts.Put(p.text)
-	if len(w.buffer)+len(*p.text) < flushBytes {
-		w.buffer = append(w.buffer, *p.text...)
+	return w.writeFrom(p.rest, p.next)
+}
+
+// WriteSpelled prints whole rows that are already as this writer would spell them.
+func (w *Writer) WriteSpelled(rows []byte) error {
+	if len(w.buffer)+len(rows) < flushBytes {
+		w.buffer = append(w.buffer, rows...)
 		return nil
 	}
 	if err := w.drain(); err != nil {
 		return err
 	}
-	_, err := w.out.Write(*p.text)
+	_, err := w.out.Write(rows)
 	return err
 }
 
