@@ -1,12 +1,11 @@
 package query
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/column"
@@ -65,12 +64,11 @@ func Write(ctx context.Context, c *clickhouse.Client, q Query, o Output) (Writte
 // fileWriter takes rows in order of file, so it has only one open at a time.
 type fileWriter struct {
 	Written
-	dir     outdir.Dir
-	lines   *lineWriter
-	opened  int // the number of files so far
-	file    io.WriteCloser
-	empty   bool
-	pending []byte
+	dir    outdir.Dir
+	lines  *lineWriter
+	opened int // the number of files so far
+	file   io.WriteCloser
+	empty  bool
 }
 
 func (w *fileWriter) writeAll(ctx context.Context, r *result) error {
@@ -85,28 +83,62 @@ func (w *fileWriter) writeAll(ctx context.Context, r *result) error {
 	if err := checkNesting(w.Table.Columns); err != nil {
 		return err
 	}
-	if err := r.each(func(batch []arrow.Array) error { return w.write(ctx, batch) }); err != nil {
+	err := eachBlock(ctx, r, w.spell, func(runs []lineRun) error { return w.write(ctx, runs) })
+	if err != nil {
 		return err
 	}
 	return w.advance(ctx, w.Files-1)
 }
 
-func (w *fileWriter) write(ctx context.Context, batch []arrow.Array) (err error) {
-	values := batch[:len(w.Table.Columns)]
-	for row := range batch[0].Len() {
-		file := 0
-		if w.Files > 1 {
-			file = int(column.Values[int64](batch[len(values)].Data())[row])
-		}
-		if err := w.advance(ctx, file); err != nil {
-			return err
-		}
-		if w.pending, err = w.lines.appendLine(w.pending, values, w.Table.Columns, row, w.empty); err != nil {
-			return err
-		}
-		w.Rows, w.empty = w.Rows+1, false
+// lineRun is some lines of one file.
+type lineRun struct {
+	file  int
+	rows  int64
+	lines []byte
+}
+
+// spell is safe to call from many goroutines. The lines take the place of the block.
+func (w *fileWriter) spell(p *parser, block []byte) (runs []lineRun, err error) {
+	batch, err := p.parse(block)
+	if err != nil {
+		return nil, err
 	}
-	return w.flush()
+	defer release(batch)
+	values, text := batch[:len(w.Table.Columns)], block[:0]
+	var files []int64
+	if w.Files > 1 {
+		files = column.Values[int64](batch[len(values)].Data())
+	}
+	for row, rows := 0, batch[0].Len(); row < rows; {
+		run, start := lineRun{}, len(text)
+		if files != nil {
+			run.file = int(files[row])
+		}
+		for ; row < rows && (files == nil || int(files[row]) == run.file); row, run.rows = row+1, run.rows+1 {
+			if text, err = w.lines.appendLine(text, values, w.Table.Columns, row); err != nil {
+				return nil, err
+			}
+		}
+		run.lines = text[start:]
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
+func (w *fileWriter) write(ctx context.Context, runs []lineRun) error {
+	for _, run := range runs {
+		if err := w.advance(ctx, run.file); err != nil {
+			return err
+		}
+		if w.empty && bytes.HasPrefix(run.lines, []byte(byteOrderMark)) { // Hive drops one from a file's start
+			run.lines = append([]byte(byteOrderMark), run.lines...)
+		}
+		if _, err := w.file.Write(run.lines); err != nil {
+			return err
+		}
+		w.Rows, w.empty = w.Rows+run.rows, false
+	}
+	return nil
 }
 
 // advance makes the file with this number the open one. As in Hive, files with no rows exist too.
@@ -127,20 +159,11 @@ func (w *fileWriter) advance(ctx context.Context, file int) error {
 	return nil
 }
 
-func (w *fileWriter) flush() error {
-	if len(w.pending) == 0 {
-		return nil
-	}
-	_, err := w.file.Write(w.pending)
-	w.pending = w.pending[:0]
-	return err
-}
-
 func (w *fileWriter) close() error {
 	if w.file == nil {
 		return nil
 	}
-	err := errors.Join(w.flush(), w.file.Close())
+	err := w.file.Close()
 	w.file = nil
 	return err
 }

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,8 +31,7 @@ type lineWriter struct {
 	properties map[string]string
 	separators []byte
 	escape     bool
-	special    [256]bool // the bytes that cannot stand in a value as they are
-	value      []byte
+	suspect    [256]bool // the bytes that may not be able to stand in a value as they are
 }
 
 func newLineWriter(delimiter string, escape bool) (*lineWriter, error) {
@@ -52,7 +50,9 @@ func newLineWriter(delimiter string, escape bool) (*lineWriter, error) {
 		w.properties["escape.delim"], w.properties["serialization.escape.crlf"] = `\`, "true"
 	}
 	w.separators = text.Separators(w.properties)
-	w.special['\n'], w.special['\r'], w.special['\\'] = true, true, escape
+	for _, c := range append([]byte("\n\r\\"), w.separators[:maxLevels]...) {
+		w.suspect[c] = true
+	}
 	return w, nil
 }
 
@@ -86,9 +86,8 @@ func checkNesting(columns []hive.Column) error {
 	return nil
 }
 
-// appendLine adds a row. Hive drops a byte order mark from the first line of a file.
-func (w *lineWriter) appendLine(to []byte, columns []arrow.Array, names []hive.Column, row int, first bool) ([]byte, error) {
-	start := len(to)
+// appendLine adds a row.
+func (w *lineWriter) appendLine(to []byte, columns []arrow.Array, names []hive.Column, row int) ([]byte, error) {
 	for i, a := range columns {
 		var err error
 		if to, err = w.appendValue(to, a, row, 1); err != nil {
@@ -97,9 +96,6 @@ func (w *lineWriter) appendLine(to []byte, columns []arrow.Array, names []hive.C
 		to = append(to, w.separators[0])
 	}
 	to[len(to)-1] = '\n'
-	if first && bytes.HasPrefix(to[start:], []byte(byteOrderMark)) {
-		to = slices.Insert(to, start, []byte(byteOrderMark)...)
-	}
 	return to, nil
 }
 
@@ -132,8 +128,7 @@ func (w *lineWriter) appendValue(to []byte, values arrow.Array, row, depth int) 
 			add(a.Field(i), int64(row), depth, depth+1)
 		}
 	default:
-		w.value = render.AppendText(w.value[:0], values, row)
-		return w.appendText(to, w.value, w.separators[:depth])
+		return w.escapeTail(render.AppendText(to, values, row), start, w.separators[:depth])
 	}
 	readsAsEmpty := values.DataType().ID() == arrow.LIST && parts == 1 && len(to) == start
 	if err == nil && (readsAsEmpty || string(to[start:]) == nullMarker) {
@@ -142,12 +137,17 @@ func (w *lineWriter) appendValue(to []byte, values arrow.Array, row, depth int) 
 	return to, err
 }
 
-func (w *lineWriter) appendText(to, value, separators []byte) ([]byte, error) {
-	if !w.escape && string(value) == nullMarker {
+// escapeTail escapes the value in to[start:].
+func (w *lineWriter) escapeTail(to []byte, start int, separators []byte) ([]byte, error) {
+	if !w.escape && string(to[start:]) == nullMarker {
 		return to, errNeedsEscape
 	}
-	for _, c := range value {
-		if w.special[c] || c == separators[0] || c < ' ' && slices.Contains(separators, c) {
+	for start < len(to) && !w.suspect[to[start]] {
+		start++
+	}
+	end := len(to)
+	for _, c := range to[start:] { // the escaped form is built after the plain one, then moved over it
+		if c == '\n' || c == '\r' || c == '\\' && w.escape || slices.Contains(separators, c) {
 			if !w.escape {
 				return to, errNeedsEscape
 			}
@@ -161,5 +161,5 @@ func (w *lineWriter) appendText(to, value, separators []byte) ([]byte, error) {
 		}
 		to = append(to, c)
 	}
-	return to, nil
+	return append(to[:start], to[end:]...), nil
 }

@@ -3,6 +3,7 @@
 package query
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/hivetail/hivetail/pkg/chtype"
 	"github.com/hivetail/hivetail/pkg/clickhouse"
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/render"
@@ -43,11 +45,25 @@ func Print(ctx context.Context, c *clickhouse.Client, q Query, out io.Writer, fo
 			return nil
 		}
 		w := render.NewWriter(out, format, namesOf(r.columns))
-		if err := r.each(w.Write); err != nil {
+		alike := format == render.TSV && !render.IsTerminal(out) && !slices.ContainsFunc(r.columns, respelled)
+		err := eachBlock(ctx, r, func(p *parser, lines []byte) (func() error, error) {
+			if alike && bytes.IndexByte(lines, '\\') < 0 {
+				return func() error { return w.WriteSpelled(lines) }, nil
+			}
+			columns, err := p.parse(lines)
+			prepared := w.Prepare(columns)
+			return func() error { defer release(columns); return w.WritePrepared(prepared) }, err
+		}, func(write func() error) error { return write() })
+		if err != nil {
 			return err
 		}
 		return w.Flush()
 	})
+}
+
+// respelled reports whether a column is printed otherwise than ClickHouse sends it, escapes aside.
+func respelled(c resultColumn) bool {
+	return c.of.Nested() || c.of.Kind == chtype.Float || c.of.Scale > 0
 }
 
 // statement is the SQL to send. With more than one file, it adds a last column that numbers each
@@ -120,7 +136,7 @@ func refuseClauses(ctx context.Context, c *clickhouse.Client, sql string) error 
 // texts gives a small result as text.
 func texts(ctx context.Context, c *clickhouse.Client, sql string) (rows [][]string, err error) {
 	err = run(ctx, c, sql, func(r *result) error {
-		return r.each(func(columns []arrow.Array) error {
+		return eachBlock(ctx, r, (*parser).parse, func(columns []arrow.Array) error {
 			for i := range columns[0].Len() {
 				row := make([]string, len(columns))
 				for j, a := range columns {
@@ -137,10 +153,12 @@ func texts(ctx context.Context, c *clickhouse.Client, sql string) (rows [][]stri
 // run changes no setting, so that it works for a read-only user.
 func run(ctx context.Context, c *clickhouse.Client, sql string, use func(*result) error) error {
 	id := "hivetail-query-" + rand.Text()
-	output, err := c.Stream(ctx, wireFormat, sql, clickhouse.Settings{"query_id": id})
+	reading, abandon := context.WithCancel(ctx)
+	defer abandon()
+	output, err := c.Stream(reading, wireFormat, sql, clickhouse.Settings{"query_id": id})
 	if err == nil {
 		var r *result
-		if r, err = openResult(output); err == nil {
+		if r, err = openResult(output, abandon); err == nil {
 			err = use(r)
 		}
 		if closeErr := output.Close(); err == nil {

@@ -3,10 +3,12 @@ package query_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -119,6 +121,33 @@ func TestValuesArePrintedAndReadBackAsHiveSpellsThem(t *testing.T) {
 			require.Equal(t, want, readBack(t, written.Table, files[0]))
 		}
 	}
+}
+
+func TestALongResultIsPrintedInOrderWhetherOrNotItsValuesNeedRespelling(t *testing.T) {
+	const rows = 100_000
+	s := connect(t)
+	for expression, spell := range map[string]func(n int) string{
+		"toString(number)":                          strconv.Itoa,
+		"toDecimal64(number, 2)":                    func(n int) string { return fmt.Sprint(n, ".00") },
+		"[toFloat32(number)]":                       func(n int) string { return fmt.Sprint("[", n, ".0]") },
+		"nullIf(number % 3 = 0, 0)::Nullable(Bool)": func(n int) string { return map[bool]string{true: "true", false: `\N`}[n%3 == 0] },
+		"if(number = 77777, 'it''s\\t', '')":        func(n int) string { return map[bool]string{true: `it's\t`}[n == 77777] },
+	} {
+		var want []string
+		for n := range rows {
+			want = append(want, fmt.Sprintf("%s\t%d", spell(n), -n))
+		}
+		printed, err := s.print(query.Query{SQL: fmt.Sprintf("SELECT %s, -number FROM numbers(%d)", expression, rows)}, render.TSV)
+		require.NoError(t, err)
+		require.True(t, printed == strings.Join(want, "\n"), "%s: %.100s", expression, printed)
+	}
+}
+
+func TestAFailedWriteDoesNotWaitForTheServer(t *testing.T) {
+	reader, closed := io.Pipe()
+	require.NoError(t, reader.Close())
+	q := query.Query{SQL: "SELECT if(number < 3, repeat('x', 1000000), '') FROM system.numbers WHERE NOT sleep(0.1) SETTINGS max_block_size = 1"}
+	require.ErrorIs(t, query.Print(t.Context(), connect(t).client, q, closed, render.TSV), io.ErrClosedPipe)
 }
 
 func TestValuesThatHiveWouldMisreadAreEscapedOrRefused(t *testing.T) {

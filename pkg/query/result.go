@@ -3,15 +3,16 @@ package query
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+	"runtime"
+	"sync"
 
 	"github.com/hivetail/hivetail/pkg/chtype"
+	"github.com/hivetail/hivetail/pkg/ordered"
 )
 
 // wireFormat is text, since in Arrow ClickHouse loses what a value means: an Enum becomes a
@@ -50,21 +51,22 @@ func namesOf(columns []resultColumn) []string {
 type result struct {
 	columns []resultColumn
 	lines   *bufio.Reader
-	long    []byte
+	blocks  sync.Pool
+	abandon context.CancelFunc // ends a read that waits for the server
 }
 
-func openResult(output io.Reader) (*result, error) {
-	r := &result{lines: bufio.NewReaderSize(output, batchBytes)}
+func openResult(output io.Reader, abandon context.CancelFunc) (*result, error) {
+	r := &result{lines: bufio.NewReader(output), abandon: abandon}
 	var header [2][]string
 	for i := range header {
-		line, err := r.line()
+		line, err := r.endLine(nil)
 		if errors.Is(err, io.EOF) && i == 0 {
 			return r, nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		for field := range bytes.SplitSeq(line, []byte("\t")) {
+		for field := range bytes.SplitSeq(line[:len(line)-1], []byte("\t")) {
 			header[i] = append(header[i], string(unescape(field)))
 		}
 	}
@@ -77,75 +79,80 @@ func openResult(output io.Reader) (*result, error) {
 	return r, nil
 }
 
-// line returns the next line without its end, valid until the next call, or io.EOF.
-func (r *result) line() ([]byte, error) {
-	r.long = r.long[:0]
-	for len(r.long) < maxRowBytes {
+// endLine appends up to the next line end. It gives io.EOF if the output ends between two lines.
+func (r *result) endLine(text []byte) ([]byte, error) {
+	for len(text) < maxRowBytes {
 		part, err := r.lines.ReadSlice('\n')
-		r.long = append(r.long, part...)
+		text = append(text, part...)
 		switch {
-		case err == nil:
-			return r.long[:len(r.long)-1], nil
-		case errors.Is(err, io.EOF) && len(r.long) > 0:
+		case errors.Is(err, io.EOF) && len(text) > 0 && text[len(text)-1] != '\n':
 			return nil, errors.New("the result from ClickHouse ends in the middle of a row; run the query again")
 		case !errors.Is(err, bufio.ErrBufferFull):
-			return nil, err
+			return text, err
 		}
 	}
 	return nil, fmt.Errorf("a row of the result is longer than %d MiB; split it up, for example with arrayJoin", maxRowBytes>>20)
 }
 
-// each hands over the rows in batches, none of which is empty or outlives its call.
-func (r *result) each(use func([]arrow.Array) error) error {
-	builders := make([]array.Builder, len(r.columns))
-	for i, c := range r.columns {
-		builders[i] = array.NewBuilder(memory.DefaultAllocator, arrowType(c.of))
-	}
-	for held := 0; ; {
-		line, err := r.line()
+// cut emits blocks of whole lines, none of which is empty.
+func (r *result) cut(emit func(*[]byte) error) error {
+	for {
+		block, ok := r.blocks.Get().(*[]byte)
+		if !ok {
+			block = new(make([]byte, 0, 2*batchBytes))
+		}
+		text, err := (*block)[:0], error(nil)
+		for n := 0; len(text) < batchBytes && err == nil; text = text[:len(text)+n] {
+			n, err = r.lines.Read(text[len(text):batchBytes])
+		}
+		if err == nil || errors.Is(err, io.EOF) {
+			text, err = r.endLine(text)
+		}
 		done := errors.Is(err, io.EOF)
-		if !done {
-			if held += len(line) + 1; err == nil {
-				err = r.appendRow(builders, line)
-			}
-			if err != nil {
-				return err
-			}
+		if *block = text; len(text) > 0 && (err == nil || done) {
+			err = emit(block)
+		} else if done {
+			err = nil
 		}
-		if held >= batchBytes || done && held > 0 {
-			columns := make([]arrow.Array, len(builders))
-			for i, b := range builders {
-				columns[i] = b.NewArray()
-			}
-			if err := use(columns); err != nil {
-				return err
-			}
-			held = 0
-		}
-		if done {
-			return nil
+		if err != nil || done {
+			return err
 		}
 	}
 }
 
-func (r *result) appendRow(builders []array.Builder, line []byte) error {
-	for i, c := range r.columns {
-		field, rest, more := bytes.Cut(line, []byte("\t"))
-		if more != (i < len(builders)-1) {
-			return r.unreadable(fmt.Errorf("a row does not have %d columns", len(builders)))
-		}
-		if err := appendField(builders[i], c.of, field); err != nil {
-			return r.unreadable(fmt.Errorf("column %q: %w", c.name, err))
-		}
-		line = rest
+// eachBlock passes blocks of lines through work on every core, and then to use in order. work may
+// overwrite its block, which lives until use returns.
+func eachBlock[T any](ctx context.Context, r *result, work func(*parser, []byte) (T, error), use func(T) error) error {
+	type worked struct {
+		block *[]byte
+		value T
 	}
-	return nil
-}
-
-// unreadable prefers the server's own error, whose text may be what could not be read.
-func (r *result) unreadable(cause error) error {
-	if _, err := io.CopyN(io.Discard, r.lines, 1<<20); err != nil && !errors.Is(err, io.EOF) {
+	var failure error // the first of work or use, which the cancelled read must not hide
+	var failed sync.Once
+	fail := func(err error) error {
+		if err != nil && !errors.Is(err, errUnreadable) {
+			failed.Do(func() { failure = err; r.abandon() })
+		}
 		return err
 	}
-	return fmt.Errorf("cannot read the result from ClickHouse: %w", cause)
+	parsers := make([]*parser, runtime.GOMAXPROCS(0))
+	err := ordered.Map(ctx, len(parsers),
+		func(_ context.Context, emit func(*[]byte) error) error { return r.cut(emit) },
+		func(worker int, block *[]byte) (worked, error) {
+			if parsers[worker] == nil {
+				parsers[worker] = newParser(r.columns)
+			}
+			value, err := work(parsers[worker], *block)
+			return worked{block, value}, fail(err)
+		},
+		func(w worked) error {
+			defer r.blocks.Put(w.block)
+			return fail(use(w.value))
+		})
+	if errors.Is(err, errUnreadable) { // the server's own error may be what could not be read
+		if _, serverErr := io.CopyN(io.Discard, r.lines, 1<<20); serverErr != nil && !errors.Is(serverErr, io.EOF) {
+			return serverErr
+		}
+	}
+	return cmp.Or(failure, err)
 }
