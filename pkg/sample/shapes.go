@@ -23,7 +23,7 @@ func Shapes() []Shape {
 	duplicates.newOneIn = 10
 	nested := shape("nested", 8, nestedTable())
 	nested.Target = "n Int64, page String, scores Array(Int32), tags Map(String, String), place Tuple(city String, zip Int32)"
-	nested.Select = `n, page, splitByChar(',', scores)::Array(Int32) AS s, str_to_map(tags, ',', ':') AS t, ` +
+	nested.Select = `n, page, splitByChar(',', scores)::Array(Int32) AS s, str_to_map(tags, ':', ',') AS t, ` +
 		`(splitByChar(',', place)[1], toInt32(splitByChar(',', place)[2]))::Tuple(city String, zip Int32) AS p`
 	hot := shape("hot", 8, visits(4_000_000, hotUser))
 	hot.Counted = "visitor"
