@@ -57,14 +57,25 @@ func (s *Set) Add(sums []fingerprint.Sum, fresh []int32) ([]int32, error) {
 		}
 	}
 	s.table.add(sums, wanted)
+	return appendWanted(fresh, wanted), nil
+}
+
+// Missing is Add that adds nothing, for a set that has never been flushed and is not empty.
+func (s *Set) Missing(sums []fingerprint.Sum, missing []int32) []int32 {
+	wanted := all(len(sums))
+	s.table.strike(sums, wanted)
+	return appendWanted(missing, wanted)
+}
+
+func appendWanted(fresh []int32, wanted []bool) []int32 {
 	n := len(fresh)
-	fresh = slices.Grow(fresh, len(sums))[:n+len(sums)]
+	fresh = slices.Grow(fresh, len(wanted))[:n+len(wanted)]
 	for i, w := range wanted {
 		if fresh[n] = int32(i); w {
 			n++
 		}
 	}
-	return fresh[:n], nil
+	return fresh[:n]
 }
 
 // Restore adds sums that Add once called fresh, without looking for them on disk.

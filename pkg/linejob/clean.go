@@ -22,7 +22,7 @@ import (
 type Clean struct {
 	Input, Output Place
 	Fields        int   // if not 0, drop lines with any other number of fields
-	Memory        int64 // for the whole process; more distinct lines than fit go to a temporary store
+	Memory        int64 // for the whole process; more distinct lines than fit go to temporary files
 	Progress      Progress
 }
 
@@ -37,34 +37,77 @@ func (c Clean) Run(ctx context.Context) (counts Cleaned, err error) {
 	}
 	store := spill.Temporary(spill.BudgetOf(c.Memory))
 	defer func() { err = errors.Join(err, store.Close()) }()
-	seen := keyset.NewScratch(store, "lines")
-	defer seen.Close()
+	firsts := &firstLines{store: store, seen: keyset.New(store.Space("lines"), nil)}
+	defer firsts.close()
 	seed := fingerprint.NewKey().Seed()
 
-	var fresh []int32
-	write := func(out io.Writer, t tidied) (err error) {
-		defer t.release()
-		if fresh, err = seen.Add(t.sums, fresh[:0]); err != nil {
-			return err
-		}
-		counts.Read += int64(t.read)
-		counts.Dropped += int64(t.read - len(t.sums))
-		counts.Duplicates += int64(len(t.sums) - len(fresh))
-		counts.Written += int64(len(fresh))
-		_, err = out.Write(t.keep(fresh))
-		return err
-	}
 	err = outdir.Write(ctx, c.Output.FS, c.Output.Path, func(dir outdir.Dir) error {
 		return dir.WriteFile(ctx, "part-00000", func(out io.Writer) error {
-			return ordered.Map(ctx, workers(c.Memory),
+			err := ordered.Map(ctx, workers(c.Memory),
 				func(ctx context.Context, emit func(piece) error) error {
 					return readPieces(ctx, inputs, c.Progress, emit)
 				},
 				func(_ int, p piece) (tidied, error) { return tidy(p.Block, c.Fields, seed), nil },
-				func(t tidied) error { return write(out, t) })
+				func(t tidied) error {
+					defer t.release()
+					counts.Read += int64(t.read)
+					counts.Dropped += int64(t.read - len(t.sums))
+					return firsts.add(&t, out)
+				})
+			if err != nil {
+				return err
+			}
+			return firsts.finish(ctx, out)
 		})
 	})
+	counts.Written, counts.Duplicates = firsts.written, counts.Read-counts.Dropped-firsts.written
 	return counts, err
+}
+
+// firstLines writes the first appearance of each line: at once while memory lasts, and the rest
+// at the end.
+type firstLines struct {
+	store   *spill.Store
+	seen    *keyset.Set // nil once it is of no more use
+	later   *overflow   // nil while seen may grow
+	fresh   []int32
+	written int64
+}
+
+func (f *firstLines) add(t *tidied, out io.Writer) (err error) {
+	if f.later == nil && f.seen.Len() > 0 && f.seen.Bytes() > f.store.Limit() {
+		f.later = newOverflow()
+	}
+	if f.later != nil {
+		f.fresh = f.seen.Missing(t.sums, f.fresh[:0])
+		return f.later.add(t, f.fresh)
+	}
+	if f.fresh, err = f.seen.Add(t.sums, f.fresh[:0]); err != nil {
+		return err
+	}
+	f.written += int64(len(f.fresh))
+	_, err = out.Write(t.keep(f.fresh))
+	return err
+}
+
+func (f *firstLines) finish(ctx context.Context, out io.Writer) error {
+	if f.later == nil {
+		return nil
+	}
+	f.seen.Close()
+	f.seen = nil
+	written, err := f.later.writeFirsts(ctx, f.store, out)
+	f.written += written
+	return err
+}
+
+func (f *firstLines) close() {
+	if f.seen != nil {
+		f.seen.Close()
+	}
+	if f.later != nil {
+		f.later.close()
+	}
 }
 
 // workers is the number of cores, unless their blocks would crowd the memory. One goroutine reads

@@ -38,12 +38,18 @@ func TestCleanAgreesWithAMapAlsoWhenItSpills(t *testing.T) {
 		}
 	}
 	root.put(t, "in", in.String())
-	for _, memory := range []int64{1 << 20, 1 << 30} {
+	for _, memory := range []int64{1 << 16, 1 << 20, 1 << 30} {
 		out := root.below(fmt.Sprint(memory))
-		_, err := Clean{Input: root.below("in"), Output: out, Memory: memory}.Run(t.Context())
+		counts, err := Clean{Input: root.below("in"), Output: out, Memory: memory}.Run(t.Context())
 		require.NoError(t, err)
+		require.Equal(t, Cleaned{Read: 150_000, Written: int64(len(seen)), Duplicates: int64(150_000 - len(seen))}, counts)
 		require.True(t, want.String() == out.contents(t)["part-00000"])
 	}
+
+	t.Setenv("TMPDIR", root.Path+"/missing")
+	_, err := Clean{Input: root.below("in"), Output: root.below("out"), Memory: 1 << 20}.Run(t.Context())
+	require.ErrorContains(t, err, "cannot spill to "+root.Path+"/missing")
+	require.NoDirExists(t, root.Path+"/out")
 }
 
 func TestCleanNamesAMissingInput(t *testing.T) {
