@@ -33,7 +33,6 @@ func TestJobB(t *testing.T) {
 	require.NoError(t, err)
 	duckdb, err := devstack.DuckDB(t.Context())
 	require.NoError(t, err)
-	output := func() string { return digest(t, s.Path("out")) }
 	var types []string
 	for _, name := range s.table.Names() {
 		kind := regexp.MustCompile("`" + name + "`" + ` (?:Nullable\()?(\w+)`).FindStringSubmatch(s.table.Structure())[1]
@@ -52,14 +51,14 @@ func TestJobB(t *testing.T) {
 				" count(*) AS n FROM %s GROUP BY GROUPING SETS ((%[1]s), (%[2]s)) HAVING n > 1", a, b, from)
 		}
 		race(t, "B "+columns+", local",
-			contender{"hivetail", nil, s.hivetail("dups", "table.sql", "--location", "local", "--columns", columns), output},
+			contender{"hivetail", nil, s.hivetail("dups", "table.sql", "--location", "local", "--columns", columns), s.printed},
 			contender{"DuckDB", nil, func() int64 {
 				return execute(t, s.Site, duckdb, "-c", "SET preserve_insertion_order = false; COPY ("+sql(csv)+`) TO '/dev/stdout' (DELIMITER '\t', HEADER false)`)
-			}, output},
-			contender{"ClickHouse", nil, s.clickhouse(sql(fmt.Sprintf("file('%s/*', 'TSV', '%s')", local, s.table.Structure()))), output})
+			}, s.printed},
+			contender{"ClickHouse", nil, s.clickhouse(sql(s.localFiles(local))), s.printed})
 		race(t, "B "+columns+", HDFS",
-			contender{"hivetail", nil, s.hivetail("dups", "table.sql", "--columns", columns), output},
-			contender{"ClickHouse", nil, s.clickhouse(sql(s.files())), output})
+			contender{"hivetail", nil, s.hivetail("dups", "table.sql", "--columns", columns), s.printed},
+			contender{"ClickHouse", nil, s.clickhouse(sql(s.files())), s.printed})
 	}
 	t.Run("live", s.liveCounts)
 }
@@ -106,28 +105,45 @@ func TestJobC(t *testing.T) {
 		contender{"hivetail", prepare, s.hivetail("number", "table.sql", "--output", s.hdfs.URL("out")), answer},
 		contender{"ClickHouse", prepare, s.clickhouse(fmt.Sprintf("INSERT INTO FUNCTION hdfs('%s/all', 'TSV', 'id UInt64, %s') SELECT rowNumberInAllBlocks() + 1, * FROM %s",
 			s.hdfs.URL("out"), s.table.Structure(), s.files()) + nulls), answer},
-		contender{"a plain copy, two files at a time", prepare, func() int64 {
-			files, err := fs.List(t.Context(), s.hdfs.Path("text"))
-			require.NoError(t, err)
-			var copying errgroup.Group
-			copying.SetLimit(2)
-			for _, entry := range files {
-				copying.Go(func() error {
-					from, err := fs.Open(t.Context(), entry)
-					if err != nil {
-						return err
-					}
-					to, err := fs.Create(t.Context(), s.hdfs.Path("out", path.Base(entry.Path)))
-					if err != nil {
-						return err
-					}
-					_, err = io.CopyBuffer(to, io.NewSectionReader(from, 0, from.Size()), make([]byte, 1<<20))
-					return cmp.Or(err, to.Close(), from.Close())
-				})
+		contender{"a plain copy by colinmarc/hdfs alone", prepare, s.copyFiles(t, func(entry storage.Entry, name string) error {
+			from, err := s.hdfs.Client.Open(entry.Path)
+			if err != nil {
+				return err
 			}
-			require.NoError(t, copying.Wait())
-			return 0
-		}, nil})
+			to, err := s.hdfs.Client.Create(name)
+			if err != nil {
+				return err
+			}
+			_, err = io.CopyBuffer(to, from, make([]byte, 128<<10))
+			return cmp.Or(err, testenv.CloseHDFS(to), from.Close())
+		}), nil},
+		contender{"a plain copy by hivetail's own HDFS client", prepare, s.copyFiles(t, func(entry storage.Entry, name string) error {
+			from, err := fs.Open(t.Context(), entry)
+			if err != nil {
+				return err
+			}
+			to, err := fs.Create(t.Context(), name)
+			if err != nil {
+				return err
+			}
+			_, err = io.CopyBuffer(to, io.NewSectionReader(from, 0, from.Size()), make([]byte, 256<<10))
+			return cmp.Or(err, to.Close(), from.Close())
+		}), nil})
+}
+
+// copyFiles copies the table's files, two at a time.
+func (s *stage) copyFiles(t *testing.T, copyFile func(from storage.Entry, to string) error) func() int64 {
+	files, err := s.hdfs.FS(t).List(t.Context(), s.hdfs.Path("text", s.table.Partition))
+	require.NoError(t, err)
+	return func() int64 {
+		var copying errgroup.Group
+		copying.SetLimit(2)
+		for _, entry := range files {
+			copying.Go(func() error { return copyFile(entry, s.hdfs.Path("out", path.Base(entry.Path))) })
+		}
+		require.NoError(t, copying.Wait())
+		return 0
+	}
 }
 
 func TestJobD(t *testing.T) {
