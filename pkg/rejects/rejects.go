@@ -2,6 +2,7 @@
 package rejects
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -89,8 +90,13 @@ type place struct {
 // Each visits, oldest first, the rows of wanted origins that the topic still keeps and that have not
 // been sent in since.
 func Each(ctx context.Context, l log.Log, topic string, wanted func(Origin) bool, visit func(Entry) error) error {
-	scan := func(visit func(Batch) error) error {
+	// scan decodes only the records that have a field, if one is named.
+	scan := func(field string, visit func(Batch) error) error {
+		key := []byte(`"` + field + `":`)
 		_, err := log.Scan(ctx, l, topic, 0, log.Oldest, func(r log.Record) error {
+			if field != "" && !bytes.Contains(r.Value, key) {
+				return nil
+			}
 			b, err := Decode(r)
 			if err != nil || !wanted(b.Origin) {
 				return err
@@ -100,7 +106,7 @@ func Each(ctx context.Context, l log.Log, topic string, wanted func(Origin) bool
 		return err
 	}
 	retried := map[place]bool{}
-	err := scan(func(b Batch) error {
+	err := scan("retried", func(b Batch) error {
 		for _, row := range b.Retried {
 			retried[place{b.Generation, b.FileID, row}] = true
 		}
@@ -109,7 +115,7 @@ func Each(ctx context.Context, l log.Log, topic string, wanted func(Origin) bool
 	if err != nil {
 		return err
 	}
-	return scan(func(b Batch) error {
+	return scan("", func(b Batch) error {
 		for _, row := range b.Rows {
 			if retried[place{b.Generation, b.FileID, row.Row}] {
 				continue

@@ -95,6 +95,7 @@ func TestOperations(t *testing.T) {
 			require.Equal(t, rejected, strings.Count(o.command(0, "rejects p --format jsonl"), "\n"))
 			o.command(0, "dups p --columns user_id --top 100")
 			o.command(3, "reload p 0")
+			o.command(0, "rejects p --retry")
 			o.command(0, "replay p --into copy")
 			require.Equal(t, fmt.Sprint(size.partitions*size.rows-rejected), db.Query(t, "SELECT count() FROM copy"))
 			o.whileRunning()

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -38,8 +39,8 @@ func (s shaped) empty() {
 	s.db.Query(s.t, "CREATE TABLE t ("+s.shape.Target+", id UInt64) ENGINE MergeTree ORDER BY n")
 }
 
-func (s shaped) load(flags ...string) contender {
-	args := append([]string{"load", "table.sql", "--clickhouse", s.db.URL(), "--into", "t", "--dedup", "--id", "id"}, flags...)
+func (s shaped) load() contender {
+	args := []string{"load", "table.sql", "--clickhouse", s.db.URL(), "--into", "t", "--dedup", "--id", "id"}
 	return contender{"hivetail load", s.empty, s.hivetail(args...), s.numbered}
 }
 
@@ -63,7 +64,7 @@ func (s shaped) once(shards int, flags ...string) contender {
 		require.Equal(s.t, digest(s.t, s.Path("out")), counts)
 		return s.numbered()
 	}
-	return contender{fmt.Sprint("hivetail run --once, shards: ", shards), prepare, s.hivetail(append([]string{"run", "--once", "-c", "hivetail.yaml"}, flags...)...), answer}
+	return contender{fmt.Sprintf("hivetail run --once%s, shards: %d", strings.Join(append([]string{""}, flags...), " "), shards), prepare, s.hivetail(append([]string{"run", "--once", "-c", "hivetail.yaml"}, flags...)...), answer}
 }
 
 // TestShapes loads tables that nothing has been tuned to, once each unless HIVETAIL_BENCH_RUNS is set.
@@ -74,8 +75,12 @@ func TestShapes(t *testing.T) {
 		t.Run(shape.Label, func(t *testing.T) {
 			s := newShaped(t, hdfs, db, shape)
 			contenders := []contender{s.load(), s.distinct(), s.once(1)}
-			if shape.Label == "huge" || shape.Label == "wide" {
+			switch shape.Label {
+			case "wide", "hot":
 				contenders = append(contenders, s.once(16))
+			case "narrow":
+				// Its keys alone would take ten times the part of this memory that state gets.
+				contenders = append(contenders, s.once(1, "--memory", "64MiB"))
 			}
 			race(t, shape.Label, contenders...)
 		})
