@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"bytes"
 	"context"
 	"math"
 
@@ -62,6 +63,8 @@ func (p *replayPass) take(ctx context.Context, r log.Record) error {
 	if err != nil || h.Kind != record.Data || !p.chooses(h.Partition) {
 		return err
 	}
+	// An insert holds the few records that lack rows, and each would keep its whole fetch in memory.
+	r.Value = bytes.Clone(r.Value)
 	rows, err := target.RowsOf(r, target.Generation{Partition: h.Partition, Token: h.Generation})
 	if err != nil {
 		return err
