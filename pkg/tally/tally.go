@@ -126,7 +126,7 @@ func (t *Tally) Flush(batch *spill.Batch) error {
 		defer view.Close()
 	}
 	run := batch.NewRun()
-	w := pageWriter{emit: func(last, page []byte) error { 
+	w := pageWriter{emit: func(last, page []byte) error {
 		if len(last) >= indexedBytes { // the page's place keeps keys that start alike apart, and in order
 			last = binary.BigEndian.AppendUint64(last[:indexedBytes:indexedBytes], uint64(run.Bytes))
 		}
