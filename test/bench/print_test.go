@@ -53,8 +53,10 @@ func TestPrinting(t *testing.T) {
 			}
 			if shape.Files == 8 { // the others differ only in their files
 				p.cat("ORC", "jsonl", shape.Names())
-				p.cat("PARQUET", "table", shape.Names())
 				p.query("tsv")
+			}
+			if shape.Label == "nested" {
+				p.cat("PARQUET", "table", shape.Names())
 				p.query("jsonl")
 			}
 		})
@@ -127,8 +129,9 @@ func (p printing) query(format string) {
 		contender{"hivetail", p.clear, func() int64 {
 			return execute(p.t, p.Site, p.Binary, "query", "SELECT * FROM t", "--clickhouse", p.db.URL(), "--format", format)
 		}, p.rowsIn("out", format)},
-		contender{"ClickHouse over HTTP", p.clear, func() int64 {
-			return query(p.t, p.Site, p.db, "SELECT "+columns+" FROM t"+likeHivetail+" FORMAT "+peerFormat)
+		contender{"ClickHouse through curl", p.clear, func() int64 {
+			execute(p.t, p.Site, "curl", "-sSf", p.db.Server.URL()+"/?database="+p.db.Name, "--data-binary", "SELECT "+columns+" FROM t"+likeHivetail+" FORMAT "+peerFormat)
+			return 0
 		}, p.rowsIn("out", format)})
 }
 
