@@ -122,9 +122,10 @@ func (b *builder) addLiteral(text []byte) (rest []byte, err error) {
 		return b.addItems(text, '(', ')')
 	case text[0] == '\'' && b.id == arrow.STRING:
 		for i, escaped := 1, false; i < len(text)-1; i++ {
-			if text[i] == '\\' {
+			switch text[i] {
+			case '\\':
 				i, escaped = i+1, true
-			} else if text[i] == '\'' {
+			case '\'':
 				b.addString(text[1:i], escaped)
 				return text[i+1:], nil
 			}

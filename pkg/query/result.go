@@ -102,8 +102,10 @@ func (r *result) cut(emit func(*[]byte) error) error {
 			block = new(make([]byte, 0, 2*batchBytes))
 		}
 		text, err := (*block)[:0], error(nil)
-		for n := 0; len(text) < batchBytes && err == nil; text = text[:len(text)+n] {
+		for len(text) < batchBytes && err == nil {
+			var n int
 			n, err = r.lines.Read(text[len(text):batchBytes])
+			text = text[:len(text)+n]
 		}
 		if err == nil || errors.Is(err, io.EOF) {
 			text, err = r.endLine(text)
