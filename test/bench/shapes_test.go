@@ -24,6 +24,9 @@ type shaped struct {
 
 func newShaped(t *testing.T, hdfs *testenv.Directory, db *testenv.Database, shape sample.Shape) shaped {
 	rows := sample.Rows{Seed: 1, Count: scaled(t, shape.FullRows), Files: shape.Files}
+	if shape.Label == "tiny" {
+		rows.Files = int(scaled(t, int64(shape.Files)))
+	}
 	s := &stage{Site: rig.New(t), t: t, hdfs: hdfs, db: db, table: shape.Table, rows: rows}
 	_, err := shape.Write(t.Context(), hdfs.FS(t), hdfs.Path("text", shape.Partition), rows)
 	require.NoError(t, err)
