@@ -161,7 +161,7 @@ var queryMemory = regexp.MustCompile(`"memory_usage":"(\d+)"`)
 
 // query runs SQL in ClickHouse, with its output in the file "out", and gives its peak memory.
 func query(t *testing.T, site *rig.Site, db *testenv.Database, sql string) (peak int64) {
-	response, err := http.Post(db.Server.URL()+"/?database="+db.Name, "text/plain", strings.NewReader(sql))
+	response, err := http.Post(db.Server.URL()+"/?enable_http_compression=0&database="+db.Name, "text/plain", strings.NewReader(sql))
 	require.NoError(t, err)
 	out, err := os.Create(site.Path("out"))
 	require.NoError(t, err)
