@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/log"
 	"github.com/hivetail/hivetail/pkg/topics"
@@ -78,7 +79,7 @@ func (p *Pipeline) await(ctx context.Context, done func(context.Context) (bool, 
 		if err := p.trouble.find(p.fatal); err != nil {
 			return err
 		}
-		if err := sleep(ctx, oncePoll); err != nil {
+		if err := delay.For(ctx, oncePoll); err != nil {
 			return err
 		}
 	}

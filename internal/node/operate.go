@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +58,7 @@ func (p *Pipeline) Partitions(ctx context.Context, argument string) ([]status.Pa
 		return err != nil || !selector.Admits(values)
 	})
 	if len(chosen) == 0 && argument != "" {
-		return nil, fault.Usagef("pipeline %s has read no partition %s; it has read %s", p.Config.Name, selector, summarize(all))
+		return nil, fault.Usagef("pipeline %s has read no partition %s; it has read %s", p.Config.Name, selector, fault.List(all))
 	}
 	return chosen, nil
 }
@@ -140,13 +139,4 @@ func (p *Pipeline) Questions(ctx context.Context) (http.Handler, error) {
 		return nil
 	})
 	return service.Handler(), nil
-}
-
-// summarize lists the first and the last few names.
-func summarize(names []string) string {
-	const each = 5
-	if more := len(names) - 2*each; more > 1 {
-		names = slices.Replace(slices.Clone(names), each, each+more, fmt.Sprintf("(%d more)", more))
-	}
-	return cmp.Or(strings.Join(names, ", "), "none")
 }

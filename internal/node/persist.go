@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/fault"
 )
 
@@ -29,19 +30,10 @@ func (n *Node) persist(ctx context.Context, step func(context.Context) error) er
 			pause = min(pause, left)
 		}
 		n.Logger.Warn("waiting", "error", err)
-		if err := sleep(ctx, pause); err != nil {
+		if err := delay.For(ctx, pause); err != nil {
 			return err
 		}
 	}
 }
 
 func (n *Node) givingUp(err error) error { return fmt.Errorf("gave up after %s: %w", n.Patience, err) }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

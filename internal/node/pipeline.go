@@ -11,6 +11,7 @@ import (
 
 	"github.com/hivetail/hivetail/pkg/config"
 	"github.com/hivetail/hivetail/pkg/control"
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/log"
 	"github.com/hivetail/hivetail/pkg/status"
@@ -122,7 +123,7 @@ func (p *Pipeline) follow(ctx context.Context, view *control.View) error {
 		if err := view.Follow(ctx); !fault.IsUnavailable(err) {
 			return err
 		}
-		if err := sleep(ctx, firstPause); err != nil {
+		if err := delay.For(ctx, firstPause); err != nil {
 			return err
 		}
 		if err := p.node.persist(ctx, view.Refresh); err != nil {

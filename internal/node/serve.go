@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hivetail/hivetail/pkg/control"
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/log"
 	"github.com/hivetail/hivetail/pkg/topics"
@@ -70,7 +71,7 @@ func (p *Pipeline) serve(ctx context.Context) error {
 		} else if ctx.Err() == nil && p.trouble.note(whole, err) {
 			p.logger.Warn("stopped; will try again", "error", err)
 		}
-		if sleep(ctx, pause) != nil {
+		if delay.For(ctx, pause) != nil {
 			return nil
 		}
 	}
@@ -78,7 +79,7 @@ func (p *Pipeline) serve(ctx context.Context) error {
 
 // watchStart ends a process in which no pipeline can start as it is configured.
 func (n *Node) watchStart(ctx context.Context) error {
-	for began := time.Now(); time.Since(began) < provenAfter && sleep(ctx, firstPause) == nil; {
+	for began := time.Now(); time.Since(began) < provenAfter && delay.For(ctx, firstPause) == nil; {
 		var refusals []error
 		for _, p := range n.Pipelines {
 			err := p.trouble.find(func(_ topics.Stage, proven bool, f failure) error {

@@ -118,16 +118,21 @@ func add(sums []Sum, a arrow.Array, seed Seed) {
 	case *array.Float64:
 		addEach(sums, a, func(row int) Sum { return words.ofFloat(a.Value(row)) })
 	case *array.Map:
-		addNested(sums, a, hashes(seed, a.Keys(), a.Items()), seed, false)
+		pairs := hashes(seed, a.Keys(), a.Items())
+		defer pairs.Release()
+		addNested(sums, a, pairs.Items, seed, false)
 	case *array.List:
-		addNested(sums, a, hashes(seed, a.ListValues()), seed, true)
+		elements := hashes(seed, a.ListValues())
+		defer elements.Release()
+		addNested(sums, a, elements.Items, seed, true)
 	case *array.Struct:
 		fields := make([]arrow.Array, a.NumField())
 		for i := range fields {
 			fields[i] = a.Field(i)
 		}
 		inner := hashes(seed, fields...)
-		addEach(sums, a, func(row int) Sum { return seed.Of(Bytes(inner[row : row+1])) })
+		defer inner.Release()
+		addEach(sums, a, func(row int) Sum { return seed.Of(Bytes(inner.Items[row : row+1])) })
 	default:
 		width := a.DataType().(arrow.FixedWidthDataType).BitWidth() / 8
 		values := column.Fixed(a.Data(), width)
@@ -175,10 +180,10 @@ func (s wordSeed) ofFloat(v float64) Sum {
 }
 
 // hashes fingerprints the rows of a nested column's children.
-func hashes(seed Seed, children ...arrow.Array) []Sum {
-	sums := make([]Sum, children[0].Len())
+func hashes(seed Seed, children ...arrow.Array) (sums column.Vector[Sum]) {
+	clear(sums.Extend(children[0].Len()))
 	for position, child := range children {
-		add(sums, child, Seed(seed.forWords().of(uint64(position))[0]))
+		add(sums.Items, child, Seed(seed.forWords().of(uint64(position))[0]))
 	}
 	return sums
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/fault"
 	"github.com/hivetail/hivetail/pkg/hive"
 	"github.com/hivetail/hivetail/pkg/stored"
@@ -114,7 +115,7 @@ func (w *waiter) wait(ctx context.Context, reason string) error {
 		w.tell(reason)
 	}
 	w.reason, w.pause = reason, min(max(2*w.pause, 40*time.Millisecond), time.Second)
-	return sleep(ctx, rand.N(w.pause))
+	return delay.For(ctx, rand.N(w.pause))
 }
 
 func (t *Target) awaitTurn(ctx context.Context, c *claim, wait *waiter) error {
@@ -244,7 +245,7 @@ func (t *Target) takeOver(ctx context.Context, c, other *claim) error {
 		if count == 0 {
 			break
 		}
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := delay.For(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}

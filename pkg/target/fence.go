@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/fault"
 )
 
@@ -113,17 +114,8 @@ func (s *site) drain(ctx context.Context, sh *shape, mark string) error {
 				return err
 			}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := delay.For(ctx, pause); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(pause):
-		return nil
 	}
 }

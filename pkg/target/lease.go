@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hivetail/hivetail/pkg/clickhouse"
+	"github.com/hivetail/hivetail/pkg/delay"
 )
 
 const releaseTimeout = 3 * time.Second
@@ -84,7 +85,7 @@ func (t *Target) hold(ctx context.Context, c *claim, work func(context.Context) 
 
 // beat returns when ctx ends or the claim is lost. An outage is for work to judge.
 func (t *Target) beat(ctx context.Context, c *claim) error {
-	for sleep(ctx, beatInterval) == nil {
+	for delay.For(ctx, beatInterval) == nil {
 		if errors.Is(t.put(ctx, t.claimGuard(c.holder), []entry{{Kind: kindBeat, Key: c.holder}}), ErrFenced) {
 			return t.errTakenOver()
 		}

@@ -29,10 +29,10 @@ func (t *Table) Partitions(ctx context.Context, selector *hive.Selector) ([]hive
 	case err != nil || len(partitions) > 0:
 		return partitions, err
 	case len(search.passed) > 0:
-		return nil, fault.Usagef("table %s has no partition %s; it has %s", t.FullName(), selector, summarize(search.passed))
+		return nil, fault.Usagef("table %s has no partition %s; it has %s", t.FullName(), selector, deepestFirst(search.passed))
 	case len(search.strays) > 0:
 		return nil, fault.Usagef("table %s is partitioned by (%s), but %s holds no such key=value directories, only %s; check the location and the keys",
-			t.FullName(), strings.Join(hive.Names(t.PartitionKeys), ", "), t.Storage.Location, summarize(search.strays))
+			t.FullName(), strings.Join(hive.Names(t.PartitionKeys), ", "), t.Storage.Location, deepestFirst(search.strays))
 	case !selector.All():
 		return nil, fault.Usagef("table %s has no partition %s; it has none at all", t.FullName(), selector)
 	default:
@@ -177,4 +177,9 @@ func (s *search) walk(ctx context.Context, l Level, found []hive.Partition) ([]h
 		}
 	}
 	return found, nil
+}
+
+// deepestFirst lists paths for a message. The deepest are the nearest misses.
+func deepestFirst(names []string) string {
+	return fault.List(slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") }))
 }

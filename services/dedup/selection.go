@@ -81,17 +81,8 @@ type notFound struct{ error }
 
 func (e notFound) Unwrap() error { return e.error }
 
-// summarize lists the first and last few of many names.
 func summarize(names []string) string {
-	const few = 5
-	slices.Sort(names)
-	if names = slices.Compact(names); len(names) == 0 {
-		return "none"
-	}
-	if len(names) > 2*few {
-		names = slices.Concat(names[:few], []string{"…"}, names[len(names)-few:])
-	}
-	return strings.Join(names, ", ")
+	return fault.List(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 func (s *Selection) spell() string {

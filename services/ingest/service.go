@@ -194,12 +194,3 @@ func (w *worker) committed(r Report, pulse progress.Pulse) {
 	w.report.Bytes += r.Bytes
 	w.backlog[w.shard.Index()] = pulse.Backlog
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

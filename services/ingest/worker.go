@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hivetail/hivetail/pkg/control"
+	"github.com/hivetail/hivetail/pkg/delay"
 	"github.com/hivetail/hivetail/pkg/hive"
 	"github.com/hivetail/hivetail/pkg/intake"
 	"github.com/hivetail/hivetail/pkg/log"
@@ -136,7 +137,7 @@ func (w *worker) run(ctx context.Context) error {
 		if w.Once && !busy {
 			return nil
 		}
-		if err := sleep(ctx, time.Until(next)); err != nil {
+		if err := delay.For(ctx, time.Until(next)); err != nil {
 			return err
 		}
 	}
@@ -213,7 +214,7 @@ func (w *worker) readIfSafe(ctx context.Context, passing []*partition) error {
 	}
 	if danger != nil {
 		w.outage, w.outageAt = danger, time.Now()
-		return sleep(ctx, time.Second)
+		return delay.For(ctx, time.Second)
 	}
 	return w.read(ctx, passing)
 }
