@@ -50,10 +50,11 @@ func (s *Scratch) evict() error {
 	return s.set.space.Prune(s.set.Runs())
 }
 
-// Close frees the set's memory.
+// Close frees the set's memory and disk.
 func (s *Scratch) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.account.Close()
 	s.set.Close()
+	_ = s.set.space.Prune(nil) // or else it goes with the temporary store
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -231,4 +232,24 @@ func TestCountsOfFewValuesDoNotFillTheStateTopic(t *testing.T) {
 	}
 	require.Contains(t, live, "delta/a/599")
 	require.Less(t, len(live), 260)
+}
+
+// One of these small steps nearly fills the memory, which starts a checkpoint as the input ends.
+func TestAnIdleShardFinishesItsCheckpoint(t *testing.T) {
+	r := newRig(t, embeddedLog(t), visits(1))
+	p := r.replica(4 << 20)
+	r.mark(record.Begin, "dt=1", "a", false)
+	ids := make([]int64, 4000)
+	for step := range 50 {
+		for i := range ids {
+			ids[i] = int64(step*len(ids) + i)
+		}
+		r.send(data("dt=1", "a"), users(ids...))
+		require.NoError(t, p.work(noMishap, func() {
+			require.Eventually(t, func() bool {
+				drafting, err := p.service.Drafting(t.Context(), 0)
+				return err == nil && !drafting
+			}, 10*time.Second, time.Millisecond)
+		}))
+	}
 }

@@ -111,8 +111,7 @@ func (w *worker) recover(ctx context.Context) error {
 func (w *worker) transact(ctx context.Context) error {
 	// An idle shard is not busy, so its state can be evicted.
 	for len(w.pending) == 0 && w.reader.Offset() <= w.next && !w.sweeping {
-		var err error
-		if w.pending, err = w.reader.Next(ctx); err != nil {
+		if err := w.idle(ctx); err != nil {
 			return err
 		}
 	}
@@ -132,6 +131,36 @@ func (w *worker) transact(ctx context.Context) error {
 		return err
 	}
 	return t.commit(ctx)
+}
+
+// idle waits for input. While a checkpoint is under way it waits only briefly, and then sees to that.
+func (w *worker) idle(ctx context.Context) error {
+	drafting := false
+	err := w.guarded(ctx, func() error {
+		if !w.owned || w.state.draft == nil {
+			return nil
+		}
+		drafting = true
+		return w.tidy(false)
+	})
+	switch {
+	case err != nil:
+	case drafting:
+		_, err = w.readWithin(ctx, maxAge)
+	default:
+		w.pending, err = w.reader.Next(ctx)
+	}
+	return err
+}
+
+func (w *worker) readWithin(ctx context.Context, limit time.Duration) (came bool, err error) {
+	brief, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	w.pending, err = w.reader.Next(brief)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // fill takes records until the input runs dry or the transaction is full.
@@ -164,11 +193,8 @@ func (w *worker) fill(ctx context.Context, t *transaction) error {
 		case time.Now().After(deadline):
 			return nil
 		default:
-			brief, cancel := context.WithTimeout(ctx, linger)
-			w.pending, err = w.reader.Next(brief)
-			cancel()
-			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-				return nil
+			if came, err := w.readWithin(ctx, linger); !came {
+				return err
 			}
 		}
 		if err != nil {
