@@ -85,9 +85,11 @@ type Node struct {
 func New(o Options) (*Node, error) {
 	c := o.Config
 	n := &Node{Options: o, shared: ingest.NewShared(int64(c.Memory) / 4)}
-	if n.allowance = target.NewAllowance(int64(c.Memory) / 8); o.Role == Sink {
-		n.allowance = target.NewAllowance(int64(c.Memory) / 3)
+	held := c.Memory / 8
+	if o.Role == Sink {
+		held = c.Memory / 3
 	}
+	n.allowance = target.NewAllowance(int64(held))
 	chosen := c.Pipelines
 	if o.Pipeline != "" {
 		only, err := c.Pipeline(o.Pipeline)

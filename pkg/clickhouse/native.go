@@ -161,7 +161,7 @@ func (n *Native) texts(text column.Text, rows []int32) {
 }
 
 func (n *Native) fixed(a arrow.Array, rows []int32) {
-	width := widthOf(a.DataType())
+	width := column.Width(a.DataType())
 	for rows := range slices.Chunk(rows, stretch/width+1) {
 		taken, out := column.Take(a, rows), n.room(len(rows)*width)
 		copy(out, column.Fixed(taken.Data(), width))

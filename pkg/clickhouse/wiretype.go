@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/hivetail/hivetail/pkg/chtype"
+	"github.com/hivetail/hivetail/pkg/column"
 )
 
 // wireType is the type under which an array's values are sent, for the server to cast to another.
@@ -63,13 +64,11 @@ func flatType(t arrow.DataType, to chtype.Type) string {
 	}
 	switch id := t.ID(); {
 	case arrow.IsSignedInteger(id):
-		return fmt.Sprint("Int", 8*widthOf(t))
+		return fmt.Sprint("Int", 8*column.Width(t))
 	case arrow.IsUnsignedInteger(id):
-		return fmt.Sprint("UInt", 8*widthOf(t))
+		return fmt.Sprint("UInt", 8*column.Width(t))
 	case arrow.IsFloating(id):
-		return fmt.Sprint("Float", 8*widthOf(t))
+		return fmt.Sprint("Float", 8*column.Width(t))
 	}
 	return "String"
 }
-
-func widthOf(t arrow.DataType) int { return t.Layout().Buffers[1].ByteWidth }

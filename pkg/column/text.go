@@ -63,6 +63,9 @@ func Offsets(data arrow.ArrayData) []int32 {
 	return arrow.GetData[int32](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()+1]
 }
 
+// Width is the number of bytes in a value of a fixed-width type.
+func Width(t arrow.DataType) int { return t.Layout().Buffers[1].ByteWidth }
+
 // Fixed views the bytes of a fixed-width column whose values have the given width.
 func Fixed(data arrow.ArrayData, width int) []byte {
 	if data.Len() == 0 {

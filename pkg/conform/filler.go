@@ -82,7 +82,7 @@ func (f *filler) parsing(newParser func() parser) {
 }
 
 func (f *filler) fill(in arrow.ArrayData, n *notes) arrow.ArrayData {
-	rows, width, valid := in.Len(), widthOf(f.out), validityOf(in)
+	rows, width, valid := in.Len(), column.Width(f.out), validityOf(in)
 	buffer := column.NewBuffer(rows * width)
 	values, write := buffer.Bytes(), f.open(in)
 	blanks := false

@@ -87,7 +87,7 @@ func (s *scalar) zeroed(data arrow.ArrayData, valid validity) arrow.ArrayData {
 	case arrow.BOOL:
 		return column.Assemble(s.out, rows, 0, nil, nil, memory.NewBufferBytes(valid.and(data.Buffers()[1].Bytes(), rows)))
 	}
-	width := widthOf(s.out)
+	width := column.Width(s.out)
 	buffer := column.NewBuffer(rows * width)
 	values := buffer.Bytes()
 	copy(values, data.Buffers()[1].Bytes())
@@ -110,7 +110,7 @@ func (*respelled) output() arrow.DataType { return arrow.BinaryTypes.String }
 func (r *respelled) convert(in arrow.ArrayData, n *notes) arrow.ArrayData {
 	slots := r.slots.convert(in, n)
 	defer slots.Release()
-	width := widthOf(r.slots.out)
+	width := column.Width(r.slots.out)
 	values := column.Fixed(slots, width)
 	var scratch []byte
 	return replaceValidity(buildText(r.output(), in.Len(), nil, func(row int) []byte {
@@ -120,5 +120,3 @@ func (r *respelled) convert(in arrow.ArrayData, n *notes) arrow.ArrayData {
 }
 
 func setZero(slot, zero []byte) { clear(slot[copy(slot, zero):]) }
-
-func widthOf(t arrow.DataType) int { return t.Layout().Buffers[1].ByteWidth }

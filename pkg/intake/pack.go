@@ -75,7 +75,7 @@ func (p *Plan) Pack(in Input) (Output, error) {
 	if in.Rows == 0 {
 		return Output{}, nil
 	}
-	k := &packing{Plan: p, in: in, source: make([]arrow.Array, len(p.columns))}
+	k := &packing{Plan: p, in: in, source: make([]arrow.Array, len(p.columns)), limit: MaxBodyBytes, packColumn: record.Pack}
 	defer func() {
 		for _, a := range k.owned {
 			a.Release()
@@ -94,7 +94,7 @@ func (p *Plan) Pack(in Input) (Output, error) {
 	}
 	sums := k.addDedupColumns()
 	// A row that a stored record cannot hold is rejected by a load too, and must not hide in a larger one.
-	if k.limit, k.packColumn = MaxBodyBytes, record.Pack; p.FleetingBytes > 0 && k.rowsAreSmall() {
+	if p.FleetingBytes > 0 && k.rowsAreSmall() {
 		k.limit, k.packColumn = p.BodyBytes(), record.PackLightly
 	}
 	switch {

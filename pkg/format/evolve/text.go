@@ -91,13 +91,7 @@ func toText(from, to hive.Type) Func {
 }
 
 // longest is the length in bytes of a text column's longest entry.
-func longest(a arrow.Array) int {
-	text, size := column.TextOf(a), int32(0)
-	for i := range text.Entries() {
-		size = max(size, text.Offsets[i+1]-text.Offsets[i])
-	}
-	return int(size)
-}
+func longest(a arrow.Array) int { return int(column.Longest(column.TextOf(a).Offsets)) }
 
 // fitText makes a column of to's type: cut to its length, and padded to it if it is a char.
 func fitText(a arrow.Array, s source[[]byte], to hive.Type) (arrow.Array, error) {
